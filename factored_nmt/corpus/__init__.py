@@ -1,0 +1,1 @@
+"""Users’ text files: reading, writing and fetching them."""

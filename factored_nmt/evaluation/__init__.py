@@ -1,0 +1,1 @@
+"""Scores against references, and the audit of output languages."""

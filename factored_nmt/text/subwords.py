@@ -1,0 +1,109 @@
+"""The shared SentencePiece vocabulary.
+
+Pieces never cross a token boundary, and only a token that had a space before it starts with `▁`. So tokenization costs
+no extra pieces, and joining the pieces gives the text back.
+"""
+
+import io
+import re
+from array import array
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+
+import sentencepiece
+
+from factored_nmt.errors import UserError
+from factored_nmt.records import BOS, EOS, PAD, UNK
+from factored_nmt.text.tokenizer import GLUE
+from factored_nmt.text.truecaser import Casing
+
+_SPACE_MARK = "▁"
+_CASING_PIECES = {Casing.FRAGMENT: "<fragment>", Casing.UPPER: "<upper>"}
+# No text encodes to these, whatever it holds. A vocabulary cannot grow later, so tags and placeholders get room now.
+RESERVED_PIECES = (*_CASING_PIECES.values(), "<synthetic>", *(f"<ph{number}>" for number in range(32)))
+_CACHED_WORDS = 1 << 18
+_LONGEST_LEARNT_TOKEN = 200
+
+
+def tokens_of(word: str) -> list[str]:
+    """The spans of a tokenized word that pieces must stay within."""
+    return f" {word}".split(GLUE)
+
+
+def learn_subwords(token_counts: Mapping[str, int], vocab_size: int, threads: int) -> bytes:
+    rows = (
+        f"{token}\t{count}"
+        for token, count in sorted(token_counts.items())
+        if token and len(token) <= _LONGEST_LEARNT_TOKEN and _SPACE_MARK not in token and "\0" not in token
+    )
+    model = io.BytesIO()
+    try:
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=rows,
+            input_format="tsv",
+            model_writer=model,
+            model_type="bpe",
+            vocab_size=vocab_size,
+            hard_vocab_limit=False,
+            byte_fallback=True,
+            character_coverage=0.9999,
+            normalization_rule_name="identity",
+            add_dummy_prefix=False,
+            remove_extra_whitespaces=False,
+            pad_id=PAD,
+            unk_id=UNK,
+            bos_id=BOS,
+            eos_id=EOS,
+            control_symbols=list(RESERVED_PIECES),
+            num_threads=threads,
+            minloglevel=2,
+        )
+    except (RuntimeError, ValueError) as error:
+        if needed := re.search(r"smaller than required_chars\. \d+ vs (\d+)", str(error)):
+            raise UserError(f"subwords.vocab_size is {vocab_size}, but the characters alone need {needed[1]}") from None
+        raise
+    return model.getvalue()
+
+
+class Subwords:
+    def __init__(self, model: bytes) -> None:
+        self.model = model
+        self._processor = processor = sentencepiece.SentencePieceProcessor(model_proto=model)
+        pieces: list[str] = processor.id_to_piece(list(range(len(processor))))
+        # Sockeye splits its input at any white space and at `|`, so no name may hold them.
+        self.names = [re.sub(r"[\s|]", lambda match: f"<U+{ord(match[0]):04X}>", piece) for piece in pieces]
+        self.ids = {name: id_ for id_, name in enumerate(self.names)}
+        self._bytes = [self._bytes_of(id_, piece) for id_, piece in enumerate(pieces)]
+        self._literal_space_mark = [self.ids[f"<0x{byte:02X}>"] for byte in _SPACE_MARK.encode()]
+        self._casings = {self.ids[piece]: casing for casing, piece in _CASING_PIECES.items()}
+        self._casing_ids = {casing: array("i", [id_]).tobytes() for id_, casing in self._casings.items()}
+        self._encode_word = lru_cache(_CACHED_WORDS)(self._encode_word_uncached)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def encode(self, line: str, casing: Casing = Casing.SENTENCE) -> array:
+        """Ids for a tokenized line. Unusual casing adds a last piece, which leaves the other positions as they are."""
+        words = map(self._encode_word, line.split(" ") if line else [])
+        return array("i", b"".join(words) + self._casing_ids.get(casing, b""))
+
+    def decode(self, ids: Iterable[int]) -> tuple[str, Casing]:
+        ids = list(ids)
+        # A model may emit byte pieces that form no character.
+        text = b"".join(map(self._bytes.__getitem__, ids)).decode(errors="ignore")
+        return text.removeprefix(" "), self._casings.get(ids[-1] if ids else PAD, Casing.SENTENCE)
+
+    def _encode_word_uncached(self, word: str) -> bytes:
+        ids = array("i")
+        for token in tokens_of(word):
+            # SentencePiece would read a literal `▁` as a space.
+            for index, span in enumerate(token.split(_SPACE_MARK)):
+                ids.extend((self._literal_space_mark if index else []) + self._processor.encode(span))
+        return ids.tobytes()
+
+    def _bytes_of(self, id_: int, piece: str) -> bytes:
+        if self._processor.is_byte(id_):
+            return bytes([int(piece[1:-1], 16)])
+        if self._processor.is_control(id_) or id_ == UNK:
+            return b""
+        return piece.replace(_SPACE_MARK, " ").encode()

@@ -1,0 +1,76 @@
+"""Which pairs go into which batch.
+
+There is one endless stream of pairs, which depends only on the data and the seed. Every rank cuts the same batches
+from it by looking at lengths, and reads the pieces of its own batches alone. A place in the stream is three numbers,
+and means the same on any number of devices.
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from factored_nmt.shards import Group, Pairs, ShardFolder
+
+
+class Position(NamedTuple):
+    epoch: int = 0
+    shard: int = 0
+    """How many shards of this epoch are used up."""
+    pair: int = 0
+
+
+class Draw(NamedTuple):
+    """A batch that is chosen but not yet read."""
+
+    parts: list[tuple[Pairs, np.ndarray]]
+    target_tokens: int
+
+    def read(self) -> Pairs:
+        return Pairs.concatenate([shard.take(rows) for shard, rows in self.parts])
+
+
+def group_rates(groups: Sequence[Group], weights: Mapping[str, float], temperature: float) -> np.ndarray:
+    """How often a pair of each group is drawn in an epoch. The most favoured are drawn once, the others less."""
+    sizes: Counter = Counter()
+    for group in groups:
+        sizes[group.route.direction] += group.pairs * weights[group.corpus]
+    rates = np.array(
+        [weights[g.corpus] * sizes[g.route.direction] ** (1 / temperature - 1) if g.pairs else 0.0 for g in groups]
+    )
+    return rates / rates.max()
+
+
+class PairStream:
+    def __init__(self, shards: ShardFolder, rates: np.ndarray, seed: int, position: Position) -> None:
+        self._shards, self._rates, self._seed = shards, rates, seed
+        self._enter(position)
+
+    def draw(self, batch_tokens: int) -> Draw:
+        """The next pairs that fit on both sides, end symbols included; one pair if that alone is larger."""
+        parts: list[tuple[Pairs, np.ndarray]] = []
+        room = np.array([batch_tokens, batch_tokens])
+        while True:
+            epoch, shard, first = self.position
+            rows = self._order[first : first + batch_tokens // 2 + 1]
+            index = self._shard.index[rows]
+            used = np.cumsum(np.stack([index["source_length"], index["target_length"]], 1) + 1, 0, np.int64)
+            count = max(int((used <= room).all(1).sum()), 0 if parts else min(1, len(rows)))
+            if count:
+                parts.append((self._shard, rows[:count]))
+                room -= used[count - 1]
+                self.position = Position(epoch, shard, first + count)
+            if count < len(rows) or parts and room.min() <= 0:
+                return Draw(parts, int(batch_tokens - room[1]))
+            self._enter(Position(epoch, shard + 1) if shard + 1 < len(self._shards) else Position(epoch + 1))
+
+    def _enter(self, position: Position) -> None:
+        self.position = epoch, shard, _ = position
+        number = int(np.random.default_rng((self._seed, 0, epoch)).permutation(len(self._shards))[shard])
+        self._shard = self._shards.open(number)
+        # Each pair has a fixed phase, so one with a rate of 1/3 comes up exactly every third epoch.
+        phases = np.random.default_rng((self._seed, 1, number)).random(len(self._shard))
+        rates = self._rates[self._shard.index["group"]]
+        self._order = np.flatnonzero((phases + epoch * rates) % 1 < rates)
+        np.random.default_rng((self._seed, 2, epoch, number)).shuffle(self._order)

@@ -1,0 +1,1 @@
+"""Whole jobs, each built from the layers below and driven by a config."""
