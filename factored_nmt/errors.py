@@ -24,3 +24,7 @@ def suggestion(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
     """The end of an error message that offers the nearest choice, or nothing."""
     nearest = get_close_matches(word, list(choices), n=1, cutoff=cutoff)
     return f"; did you mean '{nearest[0]}'?" if nearest else ""
+
+
+def missing_extra(name: str) -> UserError:
+    return UserError(f"this needs the {name} extra; in the checkout, run: pip install '.[{name}]'")

@@ -28,3 +28,10 @@ class Route(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.direction}/{self.domain}"
+
+
+class HeldOutSet(NamedTuple):
+    name: str
+    route: Route
+    sources: list[str]
+    references: list[str]

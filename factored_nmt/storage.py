@@ -13,6 +13,8 @@ import xxhash
 
 from factored_nmt.errors import UserError
 
+_held: set[Path] = set()
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
@@ -92,6 +94,9 @@ def differences(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = ""
 @contextmanager
 def exclusive(folder: Path) -> Iterator[None]:
     """Hold a folder for this process. The kernel frees the lock when the process dies, however it dies."""
+    if folder in _held:  # closing a second handle would free the lock
+        yield
+        return
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / ".lock").open("a") as file:
         try:
@@ -99,4 +104,8 @@ def exclusive(folder: Path) -> Iterator[None]:
             fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except (BlockingIOError, PermissionError):
             raise UserError(f"another fnmt process is working in {folder}; wait for it or set workdir") from None
-        yield
+        _held.add(folder)
+        try:
+            yield
+        finally:
+            _held.remove(folder)

@@ -11,6 +11,7 @@ from factored_nmt.languages import language_code
 from factored_nmt.records import SPECIAL_SYMBOLS, Direction, Route
 
 MAX_PIECES = 1000
+MAX_BEAM = 100
 
 PRESETS: dict[str, dict[str, dict[str, Any]]] = {
     "small": {
@@ -229,7 +230,7 @@ class Training(Section):
 
 
 class Decoding(Section):
-    beam: int = Field(5, ge=1, le=100)
+    beam: int = Field(5, ge=1, le=MAX_BEAM)
     """Hypotheses kept for each sentence; 1 is greedy search."""
     length_penalty: float = Field(1.0, ge=0, le=10)
     """A finished hypothesis' log probability is divided by its length to this power."""
@@ -310,7 +311,9 @@ def _parse_direction(name: str, possible: list[Direction]) -> Direction:
             continue
         if direction in possible:
             return direction
-    raise ValueError(f"no train corpus has the direction '{name}'; they have {', '.join(sorted({*map(str, possible)}))}")
+    raise ValueError(
+        f"no train corpus has the direction '{name}'; they have {', '.join(sorted({*map(str, possible)}))}"
+    )
 
 
 def _name_corpora(split: str, corpora: list[Corpus]) -> None:

@@ -6,7 +6,7 @@ of a corpus against the other, so lines are cut as bytes and decoded afterwards.
 
 import codecs
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from io import BufferedIOBase
 from itertools import chain, islice
@@ -104,6 +104,37 @@ def read_aligned(paths: Sequence[Path | None]) -> list[list[str]]:
     return sides
 
 
+def aligned_groups(paths: Sequence[Path | None]) -> Iterator[list[tuple[str, ...]]]:
+    """Rows of files of any size, in the groups in which the first file's lines arrive."""
+    if len(paths) > 1 and all(path and path.is_file() for path in paths):  # a pipe can be read only once
+        check_aligned(paths, [count_lines(path) for path in paths if path])
+    groups, others, count = line_groups(paths[0]), [read_lines(path) for path in paths[1:]], 0
+    for lines in chain(groups, [[]]):
+        sides = [lines, *(list(islice(other, len(lines) or 1)) for other in others)]
+        if any(len(side) != len(lines) for side in sides):
+            rests = [chain.from_iterable(groups), *others]
+            check_aligned(
+                paths, [count + len(side) + sum(1 for _ in rest) for side, rest in zip(sides, rests, strict=True)]
+            )
+        count += len(lines)
+        if lines:
+            yield list(zip(*sides, strict=True))
+
+
+def parse_each(paths: Sequence[Path | None], parse: Callable[..., Item]) -> Iterator[list[Item]]:
+    """`parse` applied to the rows of `aligned_groups`. Its complaints gain the file and line."""
+    count = 0
+    for rows in aligned_groups(paths):
+        parsed: list[Item] = []
+        try:
+            for row in rows:
+                parsed.append(parse(*row))
+        except UserError as error:
+            raise UserError(f"{display_name(paths[0])}, line {count + len(parsed) + 1}: {error}") from None
+        count += len(rows)
+        yield parsed
+
+
 def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
     iterator = iter(items)
     while batch := list(islice(iterator, size)):
@@ -115,7 +146,7 @@ def open_output(path: Path | None) -> Iterator[IO[bytes]]:
     """Standard output, or a file that is compressed as its name says and appears only once it is whole."""
     if path is None:
         yield sys.stdout.buffer
-    elif path.exists() and not path.is_file() or path.is_relative_to("/dev/fd") or path == Path("/dev/stdout"):
+    elif (path.exists() and not path.is_file()) or path.is_relative_to("/dev/fd") or path == Path("/dev/stdout"):
         with path.open("ab") as file:
             yield file
     else:

@@ -1,35 +1,21 @@
 """The one beam search.
 
 Live hypotheses are a flat list, grouped by sentence, that shrinks as they end: a finished one keeps its place in the
-beam and costs no more work. The search sees only each hypothesis' few best continuations, so it runs on the host, and a
-model, an ensemble and a test stub look alike to it.
+beam and costs no more work. The search sees only each hypothesis' few best continuations, so it runs on the host
+whatever the device. Sampling is a beam of one whose continuation is drawn.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
+from factored_nmt.decoding.stepping import Stepper
 from factored_nmt.kernels.compiling import kernel
 from factored_nmt.records import BOS, EOS
 
 Array = np.ndarray
-
-
-class Source(NamedTuple):
-    ids: Sequence[int]
-    factors: tuple[int, int]
-
-
-class Stepper(Protocol):
-    """Decodes one batch of sentences."""
-
-    def step(self, tokens: Array, parents: Array, sentences: Array, count: int) -> tuple[Array, Array]:
-        """Extend the hypotheses `parents` of the last step by `tokens`.
-
-        Returns the log probabilities (float32) and ids (int64) of each one's `count` best next pieces, best first.
-        """
 
 
 class Hypothesis(NamedTuple):
@@ -41,28 +27,62 @@ class Hypothesis(NamedTuple):
     """False if it reached the length limit instead of ending."""
 
 
+class Sampling(NamedTuple):
+    top_k: int
+    temperature: float = 1.0
+    seed: tuple[int, ...] = (1,)
+
+    def draw(self, scores: Array, ids: Array, chances: Array) -> tuple[Array, Array]:
+        """One continuation for each row, given a uniform random number for each."""
+        cumulative = np.exp((scores - scores[:, :1]) / self.temperature).cumsum(1)
+        picks = (cumulative < chances[:, None] * cumulative[:, -1:]).sum(1, keepdims=True)
+        return np.take_along_axis(scores, picks, 1), np.take_along_axis(ids, picks, 1)
+
+
 @dataclass(frozen=True)
 class Search:
     beam: int = 5
     length_penalty: float = 1.0
     margin: float = np.inf
     """A hypothesis this many nats behind its sentence's best is dropped."""
+    allow_empty: bool = True
+    sampling: Sampling | None = None
 
-    def run(self, stepper: Stepper, limits: Array, n_best: int = 1) -> list[list[Hypothesis]]:
-        """The best hypotheses for each sentence. `limits` holds the most steps that each may take."""
-        size, steps = len(limits), int(limits.max())
+    def run(
+        self, stepper: Stepper, limits: Array, n_best: int = 1, numbers: Iterable[int] = ()
+    ) -> list[list[Hypothesis]]:
+        """The best hypotheses for each sentence. `limits` are the most steps; `numbers` seed each one's sampling."""
+        size, steps, sampling = len(limits), int(limits.max()), self.sampling
+        if sampling:
+            chances = np.array([np.random.default_rng((*sampling.seed, number)).random(steps) for number in numbers])
         # Each step's tokens and parents, from which finished hypotheses are traced back.
         trail = np.empty((steps + 1, 2, size * self.beam), np.int64)
         trail[0, 0, :size], trail[0, 1, :size] = BOS, np.arange(size)
         sentences, totals = np.arange(size), np.zeros(size, np.float32)
-        ended = np.zeros(size, np.int64), np.zeros((size, self.beam), np.float32), np.zeros((size, self.beam, 3), np.int64)
+        ended = (
+            np.zeros(size, np.int64),
+            np.zeros((size, self.beam), np.float32),
+            np.zeros((size, self.beam, 3), np.int64),
+        )
         for step in range(steps):
-            tokens, parents = trail[step, :, : len(sentences)]
-            scores, ids = stepper.step(tokens, parents, sentences, self.beam)
-            sentences, totals = _advance(step, sentences, totals, scores, ids, limits, self.margin, trail[step + 1], ended)
+            stepper.advance(trail[step, 0, : len(sentences)], trail[step, 1, : len(sentences)], sentences)
+            scores, ids = self._continuations(stepper, may_end=self.allow_empty or step > 0)
+            if sampling:
+                scores, ids = sampling.draw(scores, ids, chances[sentences, step])
+            sentences, totals = _advance(
+                step, sentences, totals, scores, ids, limits, self.margin, trail[step + 1], ended
+            )
             if not len(sentences):
                 break
         return self._ranked(trail, *ended, n_best)
+
+    def _continuations(self, stepper: Stepper, may_end: bool) -> tuple[Array, Array]:
+        count = self.sampling.top_k if self.sampling else self.beam
+        if may_end:
+            return stepper.best(count)
+        scores, ids = stepper.best(count + 1)
+        others = np.argsort(ids == EOS, axis=1, kind="stable")[:, :-1]
+        return np.take_along_axis(scores, others, 1), np.take_along_axis(ids, others, 1)
 
     def _ranked(self, trail: Array, counts: Array, totals: Array, ends: Array, n_best: int) -> list[list[Hypothesis]]:
         lengths = ends[:, :, 0] + 1
@@ -72,9 +92,8 @@ class Search:
             found = []
             for slot in order[: counts[sentence]]:
                 ids = _trace(trail, ends[sentence, slot]).tolist()
-                complete = ids[-1] == EOS
                 total, score = float(totals[sentence, slot]), float(scores[sentence, slot])
-                found.append(Hypothesis(ids[: len(ids) - complete], total, score, complete))
+                found.append(Hypothesis(ids[:-1], total, score, complete=ids[-1] == EOS))
             results.append(found)
         return results
 

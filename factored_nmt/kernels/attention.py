@@ -22,7 +22,7 @@ def attend_one(
     row: int,
     keys: Array,
     values: Array,
-    first: int,
+    rows: Array,
     count: int,
     column: int,
     head: Array,
@@ -30,12 +30,12 @@ def attend_one(
     slot: int,
     output: Array,
 ) -> None:
-    """One head of one query, over `count` keys from row `first`."""
+    """One head of one query, over the keys and values in `rows[:count]`."""
     query = load(queries, row, column, head)
     scale = np.float32(head.itemsize**-0.5)
     top = np.float32(-1e30)
     for key in range(count):
-        score = dot(query, load(keys, first + key, column, head)) * scale
+        score = dot(query, load(keys, rows[key], column, head)) * scale
         write(weights, slot, key, score)
         top = larger(top, score)
     for key in range(0, count, SOFTMAX_LANES):
@@ -44,10 +44,12 @@ def attend_one(
     total, mixed = np.float32(0), filled(0.0, head)
     for key in range(count):
         total += read(weights, slot, key)
-        mixed = add_scaled(mixed, read(weights, slot, key), load(values, first + key, column, head))
+        mixed = add_scaled(mixed, read(weights, slot, key), load(values, rows[key], column, head))
     share = np.float32(1) / total
     for key in range(0, count, SOFTMAX_LANES):
-        write(weights, slot, key, add_scaled(filled(0.0, SOFTMAX_LANES), share, load(weights, slot, key, SOFTMAX_LANES)))
+        write(
+            weights, slot, key, add_scaled(filled(0.0, SOFTMAX_LANES), share, load(weights, slot, key, SOFTMAX_LANES))
+        )
     write(output, row, column, add_scaled(filled(0.0, head), share, mixed))
 
 
@@ -55,12 +57,12 @@ def attend_one(
 def _forward_sentence(sentence: int, inputs: tuple, weights: Array, output: Array) -> None:
     queries, keys, values, query_bounds, key_bounds, causal, head = inputs
     heads = queries.shape[1] // head.itemsize
-    first_row, first_key = query_bounds[sentence], key_bounds[sentence]
+    first_row, key_rows = query_bounds[sentence], np.arange(key_bounds[sentence], key_bounds[sentence + 1])
     for number in range(heads):
         for row in range(first_row, query_bounds[sentence + 1]):
-            count = row - first_row + 1 if causal else key_bounds[sentence + 1] - first_key
+            count = row - first_row + 1 if causal else len(key_rows)
             column, slot = number * head.itemsize, row * heads + number
-            attend_one(queries, row, keys, values, first_key, count, column, head, weights, slot, output)
+            attend_one(queries, row, keys, values, key_rows, count, column, head, weights, slot, output)
 
 
 @kernel

@@ -28,7 +28,7 @@ def share_torch_threads() -> None:
 
 def product(left: Tensor, right: Tensor, bias: Tensor | None = None, relu: bool = False) -> Tensor:
     """`left @ right.T`. PyTorch sends fp32 to MKL, which runs at half of oneDNN's speed on AMD processors."""
-    if left.dtype == torch.float32 and torch.backends.mkldnn.is_available() or relu:
+    if (left.dtype == torch.float32 and torch.backends.mkldnn.is_available()) or relu:
         return torch.ops.mkldnn._linear_pointwise(left, right, bias, "relu" if relu else "none", [], "")
     return torch.nn.functional.linear(left, right, bias)
 
@@ -76,7 +76,13 @@ class AddNorm(Function):
 class SentenceAttention(Function):
     @staticmethod
     def forward(
-        ctx: Any, queries: Tensor, keys: Tensor, values: Tensor, heads: int, bounds: tuple[np.ndarray, ...], causal: bool
+        ctx: Any,
+        queries: Tensor,
+        keys: Tensor,
+        values: Tensor,
+        heads: int,
+        bounds: tuple[np.ndarray, ...],
+        causal: bool,
     ) -> Tensor:
         ctx.layout = (*bounds, causal, simd.lanes(queries.shape[1] // heads))
         longest = int(np.diff(bounds[1]).max())

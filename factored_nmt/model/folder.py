@@ -1,6 +1,7 @@
 """A model folder: weights, settings and text models, complete and movable. Reading it needs no torch."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -9,8 +10,9 @@ from pydantic import BaseModel
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
-from factored_nmt.config.schema import Architecture, Decoding
+from factored_nmt.config.schema import Decoding
 from factored_nmt.errors import UserError
+from factored_nmt.model.shape import Shape
 from factored_nmt.storage import check_format, read_json, replacing, write_json
 from factored_nmt.text.codec import TextCodec
 
@@ -22,10 +24,12 @@ Weights = dict[str, np.ndarray]
 
 
 class ModelSettings(BaseModel):
-    architecture: Architecture
+    shape: Shape
     decoding: Decoding
     longest_source: int
     """The most pieces that a source in training had. Longer input is split."""
+    length_ratio: float = 3.0
+    """A translation is cut off at this many times its source's pieces."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,10 @@ class Model:
         codec = TextCodec.load(folder)
         stored = read_json(folder / SETTINGS_FILE)
         check_format(folder / SETTINGS_FILE, stored, FORMAT_VERSION)
-        return cls(ModelSettings(**stored), codec, load_weights(folder))
+        try:
+            return cls(ModelSettings(**stored), codec, load_file(folder / WEIGHTS_FILE))
+        except SafetensorError as error:
+            raise UserError(f"{folder / WEIGHTS_FILE} is damaged or was not copied whole: {error}") from None
 
     def save(self, folder: Path) -> None:
         """Write a new folder, or renew the weights and settings of this model's own. Readers never see a part."""
@@ -56,16 +63,13 @@ class Model:
         write_json(folder / SETTINGS_FILE, {"format_version": FORMAT_VERSION, **self.settings.model_dump()})
 
 
-def load_weights(folder: Path) -> Weights:
-    try:
-        return load_file(folder / WEIGHTS_FILE)
-    except SafetensorError as error:
-        raise UserError(f"{folder / WEIGHTS_FILE} is damaged or was not copied whole: {error}") from None
-
-
-def average_weights(folders: list[Path]) -> Weights:
-    total = {name: weight.astype(np.float64) for name, weight in load_weights(folders[0]).items()}
+def average_models(folders: Sequence[Path]) -> Model:
+    first = Model.load(folders[0])
+    total = {name: weight.astype(np.float64) for name, weight in first.weights.items()}
     for folder in folders[1:]:
-        for name, weight in load_weights(folder).items():
+        other = Model.load(folder)
+        if other.settings.shape != first.settings.shape or not other.codec.same_ids_as(first.codec):
+            raise UserError(f"{folders[0]} and {folder} differ in shape or vocabulary, so they cannot be averaged")
+        for name, weight in other.weights.items():
             total[name] += weight
-    return {name: (weight / len(folders)).astype(np.float32) for name, weight in total.items()}
+    return replace(first, weights={name: (weight / len(folders)).astype(np.float32) for name, weight in total.items()})

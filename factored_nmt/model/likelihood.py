@@ -25,7 +25,9 @@ _MIN_CHUNK_ROWS = 512  # fewer would spend more time adding up the embeddings' g
 Differentiate = Callable[[Tensor, Tensor, Tensor, float], tuple[Tensor, Tensor, Tensor]]
 
 
-def differentiate_in_torch(logits: Tensor, bias: Tensor, labels: Tensor, smoothing: float) -> tuple[Tensor, Tensor, Tensor]:
+def differentiate_in_torch(
+    logits: Tensor, bias: Tensor, labels: Tensor, smoothing: float
+) -> tuple[Tensor, Tensor, Tensor]:
     log_probabilities, real = (logits.float() + bias).log_softmax(1), (labels != PAD)[:, None]
     plain = -log_probabilities.gather(1, labels[:, None])
     smoothed = (1 - smoothing) * plain - smoothing * log_probabilities.mean(1, keepdim=True)
@@ -82,7 +84,7 @@ class SmoothedLoss(Function):
 def sentence_losses(network: Transformer, batch: Batch) -> Tensor:
     """Each pair's negative log probability, in nats."""
     states, bias = network(batch), network.output_bias
-    weight = network.embedding.weight.to(states.dtype)
+    weight = network.output_weight.to(states.dtype)
     chunks = _chunks(states, batch.target.labels, len(bias))
     losses = torch.cat([differentiate(multiply(chunk, weight), bias, labels, 0.0)[0][:, 0] for chunk, labels in chunks])
     return losses.new_zeros(len(batch.target.starts)).index_add_(0, batch.target.sentences.clamp(min=0), losses)

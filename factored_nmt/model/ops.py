@@ -57,15 +57,15 @@ class WithinSentences:
 class WithinRows:
     """Attention for tokens in rows of equal length."""
 
-    allowed: Tensor  # [R, queries, keys]
+    rows: int
+    allowed: Tensor | None  # [R, queries or 1, keys]
 
     def __call__(self, queries: Tensor, keys: Tensor, values: Tensor, heads: int) -> Tensor:
-        rows, width = len(self.allowed), queries.shape[-1]
+        rows, width = self.rows, queries.shape[-1]
         size = width // heads
         split = [part.reshape(rows, -1, heads, size).transpose(1, 2) for part in (queries, keys, values)]  # [R,H,L,·]
         if size % 8:  # the fused GPU kernels need this, and concatenated factors give heads of 65
             split = [functional.pad(part, (0, -size % 8)) for part in split]
-        mixed = functional.scaled_dot_product_attention(
-            split[0], split[1], split[2], attn_mask=self.allowed[:, None], scale=size**-0.5
-        )
+        mask = None if self.allowed is None else self.allowed[:, None]
+        mixed = functional.scaled_dot_product_attention(split[0], split[1], split[2], mask, scale=size**-0.5)
         return mixed[..., :size].transpose(1, 2).reshape(-1, width)

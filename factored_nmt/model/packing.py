@@ -54,11 +54,11 @@ class Side:
 
     def attending_to(self, keys: "Side", causal: bool = False) -> ops.WithinSentences | ops.WithinRows:
         if self.rows is None:
-            bounds = (np.append(side.starts, side.lengths.sum()) for side in (self, keys))
-            return ops.WithinSentences(*bounds, causal=causal)  # type: ignore[call-arg, misc]
+            query_bounds, key_bounds = (np.append(side.starts, side.lengths.sum()) for side in (self, keys))
+            return ops.WithinSentences(query_bounds, key_bounds, causal)
         own, other = self.sentences.view(self.rows, -1, 1), keys.sentences.view(self.rows, 1, -1)
         allowed = (own == other) | (own < 0)  # padding must attend to something, or its softmax is undefined
-        return ops.WithinRows(allowed.tril() if causal else allowed)
+        return ops.WithinRows(self.rows, allowed.tril() if causal else allowed)
 
 
 @dataclass(frozen=True)
@@ -71,25 +71,43 @@ class Batch:
 
 
 def pack(pairs: Pairs, factors: np.ndarray, device: torch.device) -> Batch:
-    """Lay out pairs, in host memory, as `device` wants them. `factors` is [B, 2]: target language and domain ids."""
+    """Lay out pairs, in host memory, as `device` wants them. `factors` is [B, factor]."""
     lengths = np.stack([pairs.index["source_length"], pairs.index["target_length"]]).astype(np.int64) + 1
+    starts, sizes, rows = _arrange(lengths, device)
+    by_token = np.repeat(factors.T, lengths[0] - 1, axis=1)
+    target, body, ends = _blank_table(4, sizes[1], starts[1], lengths[1])
+    target[0, body + 1] = target[3, body] = pairs.targets()
+    target[0, starts[1]], target[3, ends] = BOS, EOS
+    return Batch(
+        _source_side(pairs.sources(), by_token, sizes[0], starts[0], lengths[0], rows),
+        Side(torch.from_numpy(target), starts[1], lengths[1], rows),
+    )
+
+
+def pack_sources(ids: np.ndarray, factors: np.ndarray, lengths: np.ndarray, device: torch.device) -> Side:
+    """`ids`, [N], and `factors`, [factor, N], are those of sentences of these lengths, end to end."""
+    starts, sizes, rows = _arrange(np.stack([lengths + 1] * 2), device)
+    return _source_side(ids, factors, sizes[0], starts[0], lengths + 1, rows)
+
+
+def _arrange(lengths: np.ndarray, device: torch.device) -> tuple[np.ndarray, list[int], int | None]:
+    """From [side, B] lengths: where each sentence starts, each side's size, and the number of rows, if any."""
     if ops.has_kernels(device):
-        starts, rows = np.stack([starts_of(side) for side in lengths]), None
         sizes = [_round_up(side.sum(), _TOKEN_MULTIPLE) for side in lengths]
-    else:
-        row_length = _round_up(lengths.max(), _ROW_LENGTH_MULTIPLE)
-        starts = _fit_into_rows(lengths, np.argsort(-lengths.sum(0), kind="stable"), row_length)
-        rows = int(starts.max()) // row_length + 1
-        sizes = [rows * row_length] * 2
-    source, source_body, source_ends = _blank_table(5, sizes[0], starts[0], lengths[0])
-    source[0, source_body] = pairs.sources()
-    source[3:, source_body] = np.repeat(factors.T, lengths[0] - 1, axis=1)
-    source[np.ix_([0, 3, 4], source_ends)] = EOS  # in Sockeye every source stream ends in </s>, factors too
-    target, target_body, target_ends = _blank_table(4, sizes[1], starts[1], lengths[1])
-    target[0, target_body + 1] = target[3, target_body] = pairs.targets()
-    target[0, starts[1]], target[3, target_ends] = BOS, EOS
-    tables = map(torch.from_numpy, (source, target))
-    return Batch(*(Side(table, starts[n], lengths[n], rows) for n, table in enumerate(tables)))
+        return np.stack([starts_of(side) for side in lengths]), sizes, None
+    row_length = _round_up(lengths.max(), _ROW_LENGTH_MULTIPLE)
+    starts = _fit_into_rows(lengths, np.argsort(-lengths.sum(0), kind="stable"), row_length)
+    rows = int(starts.max()) // row_length + 1
+    return starts, [rows * row_length] * 2, rows
+
+
+def _source_side(
+    ids: np.ndarray, factors: np.ndarray, size: int, starts: np.ndarray, lengths: np.ndarray, rows: int | None
+) -> Side:
+    table, body, ends = _blank_table(3 + len(factors), size, starts, lengths)
+    table[0, body], table[3:, body] = ids, factors
+    table[0, ends] = table[3:, ends] = EOS  # in Sockeye every source stream ends in </s>, factors too
+    return Side(torch.from_numpy(table), starts, lengths, rows)
 
 
 def _round_up(number: int, multiple: int) -> int:

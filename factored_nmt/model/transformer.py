@@ -9,11 +9,10 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor, nn
 
-from factored_nmt.config.schema import MAX_PIECES, Architecture
 from factored_nmt.model.ops import AddNorm, Linear
 from factored_nmt.model.packing import Batch, Side
+from factored_nmt.model.shape import POSITIONS, Shape
 
-POSITIONS = MAX_PIECES + 24
 Attend = Callable[[Tensor, Tensor, Tensor, int], Tensor]  # queries, keys, values, heads
 
 
@@ -64,7 +63,7 @@ class FeedForward(nn.Module):
 
 
 class EncoderLayer(nn.Module):
-    def __init__(self, shape: Architecture, dropout: float) -> None:
+    def __init__(self, shape: Shape, dropout: float) -> None:
         super().__init__()
         self.self_attention = SelfAttention(shape.encoder_width, shape.heads, dropout)
         self.feed_forward = FeedForward(shape.encoder_width, shape.feed_forward, dropout)
@@ -74,7 +73,7 @@ class EncoderLayer(nn.Module):
 
 
 class DecoderLayer(nn.Module):
-    def __init__(self, shape: Architecture, dropout: float) -> None:
+    def __init__(self, shape: Shape, dropout: float) -> None:
         super().__init__()
         self.self_attention = SelfAttention(shape.width, shape.heads, dropout)
         self.source_attention = SourceAttention(shape.width, shape.encoder_width, shape.heads, dropout)
@@ -91,19 +90,24 @@ class Transformer(nn.Module):
     source_positions: Tensor
     target_positions: Tensor
 
-    def __init__(self, shape: Architecture, vocab_size: int, factor_sizes: Sequence[int], dropout: float = 0.0) -> None:
+    def __init__(self, shape: Shape, dropout: float = 0.0) -> None:
         super().__init__()
         self.shape = shape
-        factor_width = shape.factor_width if shape.factor_combine == "concat" else shape.width
-        self.embedding = nn.Embedding(vocab_size, shape.width)
-        self.factor_embeddings = nn.ModuleList(nn.Embedding(size, factor_width) for size in factor_sizes)
+        self.embedding = nn.Embedding(shape.target_vocab_size, shape.width)
+        self.source_embedding = None if shape.ties_source else nn.Embedding(shape.source_vocab_size, shape.width)
+        self.output_embedding = None if shape.ties_output else nn.Embedding(shape.target_vocab_size, shape.width)
+        self.factor_embeddings = nn.ModuleList(nn.Embedding(size, width) for size, width in shape.factors)
         self.register_buffer("source_positions", sinusoids(POSITIONS, shape.encoder_width))
         self.register_buffer("target_positions", sinusoids(POSITIONS, shape.width))
         self.encoder = nn.ModuleList(EncoderLayer(shape, dropout) for _ in range(shape.encoder_layers))
         self.encoder_norm = AddNorm(shape.encoder_width, dropout)
         self.decoder = nn.ModuleList(DecoderLayer(shape, dropout) for _ in range(shape.decoder_layers))
         self.decoder_norm = AddNorm(shape.width, dropout)
-        self.output_bias = nn.Parameter(torch.zeros(vocab_size))
+        self.output_bias = nn.Parameter(torch.zeros(shape.target_vocab_size))
+
+    @property
+    def output_weight(self) -> Tensor:
+        return (self.output_embedding or self.embedding).weight
 
     def initialize(self) -> None:
         for module in self.modules():
@@ -115,11 +119,10 @@ class Transformer(nn.Module):
                     nn.init.zeros_(module.bias)
 
     def embed_source(self, source: Side) -> Tensor:
-        parts = [self.embedding(source.ids)]
+        parts = [(self.source_embedding or self.embedding)(source.ids)]
         parts += [embedding(values) for embedding, values in zip(self.factor_embeddings, source.factors, strict=True)]
         combined = torch.cat(parts, dim=1) if self.shape.factor_combine == "concat" else sum(parts[1:], parts[0])
-        count = len(parts) if self.shape.factor_combine == "average" else 1
-        return torch.add(self.source_positions[source.positions], combined, alpha=self.shape.encoder_width**0.5 / count)
+        return torch.add(self.source_positions[source.positions], combined, alpha=self.shape.source_scale)
 
     def encode(self, source: Side) -> list[Tensor]:
         """For each decoder layer, the source's keys and values, [N, 2D]."""
@@ -138,7 +141,7 @@ class Transformer(nn.Module):
         attend_targets: Sequence[Attend],
         attend_source: Attend,
     ) -> Tensor:
-        """The states, [N, D], whose products with the embeddings plus `output_bias` are the logits."""
+        """The states, [N, D], whose products with `output_weight`, plus `output_bias` are the logits."""
         branch = torch.add(self.target_positions[positions], self.embedding(ids), alpha=self.shape.width**0.5)
         stream = torch.zeros_like(branch)
         for layer, memory, attend_target in zip(self.decoder, memories, attend_targets, strict=True):
@@ -148,4 +151,6 @@ class Transformer(nn.Module):
     def forward(self, batch: Batch) -> Tensor:
         source, target = batch.source, batch.target
         attend_targets = [target.attending_to(target, causal=True)] * len(self.decoder)
-        return self.decode(target.ids, target.positions, self.encode(source), attend_targets, target.attending_to(source))
+        return self.decode(
+            target.ids, target.positions, self.encode(source), attend_targets, target.attending_to(source)
+        )

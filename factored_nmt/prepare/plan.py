@@ -13,8 +13,9 @@ from typing import Any
 from factored_nmt.config.schema import Config, Corpus
 from factored_nmt.errors import UserError
 from factored_nmt.records import Route
-from factored_nmt.storage import file_digest, fingerprint, read_json, remove, write_json
-from factored_nmt.text.codec import Factors
+from factored_nmt.shards import MANIFEST_FILE, ShardFolder
+from factored_nmt.storage import differences, file_digest, fingerprint, read_json, remove, write_json
+from factored_nmt.text.factors import Factors
 
 STEPS = ("filter", "tokenize", "truecase", "sentencepiece", "factor", "shard")
 _MARKER = "done.json"
@@ -72,7 +73,7 @@ class Plan:
         self.config = config
         self.root = shard_folder(config).parent
         self.groups = [(corpus.name, route) for corpus in config.train for route in config.routes(corpus)]
-        self.factors = Factors(routes=list(dict.fromkeys(route for _, route in self.groups)))
+        self.factors = Factors.of(route for _, route in self.groups)
 
     def language_pairs(self, corpus: Corpus) -> list[tuple[str, str]]:
         """Filters judge a pair of languages once, for both of its directions."""
@@ -157,6 +158,15 @@ class Plan:
         if current != known:
             write_json(memo, current)
         return {path: entry[0] for path, entry in current.items()}
+
+
+def current_shards(config: Config) -> ShardFolder:
+    if not (shard_folder(config) / MANIFEST_FILE).is_file():
+        raise UserError(f"{config.workdir} has no shards yet; run 'fnmt prepare' with this config first")
+    shards = ShardFolder(shard_folder(config))
+    if changed := differences(shards.manifest.recipe, Plan(config).recipe):
+        raise UserError(f"the shards were made from other data or settings ({'; '.join(changed)}); run 'fnmt prepare'")
+    return shards
 
 
 def language_pair(route: Route) -> tuple[str, str]:

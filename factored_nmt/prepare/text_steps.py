@@ -41,7 +41,7 @@ def _subwords(model: Stage) -> Subwords:
 def learnt_codec(plan: Plan) -> TextCodec:
     cased = plan.factors.languages if plan.config.text.truecase else []
     truecasers = {language: _truecaser(plan.truecaser(language)) for language in cased}
-    return TextCodec(plan.config.text, plan.factors, _subwords(plan.vocabulary), truecasers)
+    return TextCodec.new(plan.config.text, plan.factors, _subwords(plan.vocabulary), truecasers)
 
 
 def tokenize_corpora(plan: Plan, runner: Runner) -> None:
@@ -132,7 +132,7 @@ def _segment_part(truecased: Stage, stage: Stage, part: int, language: str, mode
     subwords = _subwords(model)
     encoded = [subwords.encode(*line) for line in _split_casing(read_part(truecased.text(part, language)))]
     lengths = np.array(list(map(len, encoded)), np.int32)
-    tokens = np.frombuffer(b"".join(encoded), np.int32).astype(token_type(len(subwords)))
+    tokens = np.frombuffer(b"".join(encoded), np.int32).astype(token_type(len(subwords.target)))
     np.savez(stage.part(part, f".{language}.npz"), lengths=lengths, tokens=tokens)
     return int(np.count_nonzero(lengths))
 

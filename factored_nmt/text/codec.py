@@ -1,96 +1,41 @@
 """`TextCodec`: raw text to ids and back, from the same parts that prepared the training data."""
 
 from collections.abc import Iterable, Sequence
-from functools import cache
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
-
-from pydantic import BaseModel
+from typing import Self
 
 from factored_nmt.config.schema import Text
 from factored_nmt.errors import UserError
-from factored_nmt.languages import language_code
-from factored_nmt.records import SPECIAL_SYMBOLS, UNK, Route
 from factored_nmt.storage import check_format, read_json, write_json
+from factored_nmt.text.factors import Factors
+from factored_nmt.text.imported_subwords import ImportedSubwords
 from factored_nmt.text.normalize import normalize
 from factored_nmt.text.subwords import Subwords
-from factored_nmt.text.tokenizer import Tokenizer
+from factored_nmt.text.tokenizer import Abbreviations, Tokenizer
 from factored_nmt.text.truecaser import Casing, Truecaser, recase
 
 FORMAT_VERSION = 1
 SETTINGS_FILE = "text.json"
 SUBWORDS_FILE = "subwords.model"
+IMPORTED_VOCABULARIES_FILE = "vocabularies.json"
 
 
-def truecaser_file(language: str) -> str:
-    return f"truecase.{language}.json"
-
-
-class Factors(BaseModel):
-    """The routes that a model was trained on, and the factor vocabularies that follow from them."""
-
-    routes: list[Route]
-
-    @property
-    def sources(self) -> list[str]:
-        return list(dict.fromkeys(route.source for route in self.routes))
-
-    @property
-    def targets(self) -> list[str]:
-        return list(dict.fromkeys(route.target for route in self.routes))
-
-    @property
-    def domains(self) -> list[str]:
-        return list(dict.fromkeys(route.domain for route in self.routes))
-
-    @property
-    def languages(self) -> list[str]:
-        return list(dict.fromkeys(self.sources + self.targets))
-
-    @property
-    def vocabularies(self) -> tuple[list[str], list[str]]:
-        return [*SPECIAL_SYMBOLS, *self.targets], [*SPECIAL_SYMBOLS, *self.domains]
-
-    def ids(self, target: str, domain: str) -> tuple[int, int]:
-        languages, domains = self.vocabularies
-        return languages.index(target), domains.index(domain)
-
-    def language(self, name: str) -> str:
-        return _choose_language("language", name, self.languages)
-
-    def source(self, name: str) -> str:
-        return _choose_language("source language", name, self.sources)
-
-    def target(self, name: str) -> str:
-        return _choose_language("target language", name, self.targets)
-
-    def domain(self, name: str | None, target: str) -> str:
-        """Without a name, the first domain in the config that was trained into this language."""
-        if name is None:
-            return next(route.domain for route in self.routes if route.target == target)
-        matches = [name] if name in self.domains else [d for d in self.domains if d.lower() == name.strip().lower()]
-        if not matches:
-            raise UserError(f"the model has no domain '{name}'; it has {', '.join(self.domains)}")
-        return matches[0]
-
-
-def _choose_language(role: str, name: str, known: list[str]) -> str:
-    try:
-        code = language_code(name)
-    except UserError:
-        code = name
-    if code not in known:
-        raise UserError(f"the model has no {role} '{name}'; it has {', '.join(known)}")
-    return code
-
-
+@dataclass(frozen=True)
 class TextCodec:
-    def __init__(self, settings: Text, factors: Factors, subwords: Subwords, truecasers: dict[str, Truecaser]) -> None:
-        self.settings = settings
-        self.factors = factors
-        self.subwords = subwords
-        self.truecasers = truecasers
-        self._tokenizer = cache(lambda language: Tokenizer(language, settings.tokenizer))
+    settings: Text
+    factors: Factors
+    subwords: Subwords | ImportedSubwords
+    tokenizers: dict[str, Tokenizer]
+    truecasers: dict[str, Truecaser]
+    """Empty without truecasing."""
+
+    @classmethod
+    def new(
+        cls, settings: Text, factors: Factors, subwords: Subwords | ImportedSubwords, truecasers: dict[str, Truecaser]
+    ) -> Self:
+        tokenizers = {language: Tokenizer(language, settings.tokenizer) for language in factors.languages}
+        return cls(settings, factors, subwords, tokenizers, truecasers)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -101,42 +46,57 @@ class TextCodec:
         stored = read_json(folder / SETTINGS_FILE)
         check_format(folder / SETTINGS_FILE, stored, FORMAT_VERSION)
         settings, factors = Text(**stored["text"]), Factors(**stored["factors"])
-        cased = factors.languages if settings.truecase else []
-        truecasers = {language: Truecaser(read_json(folder / truecaser_file(language))) for language in cased}
-        try:
-            subwords = Subwords((folder / SUBWORDS_FILE).read_bytes())
-        except (RuntimeError, ValueError, KeyError):
-            raise UserError(f"{folder / SUBWORDS_FILE} is damaged") from None
-        return cls(settings, factors, subwords, truecasers)
+        tokenizers, truecasers = {}, {}
+        for language in factors.languages:
+            words = read_json(folder / f"words.{language}.json")
+            abbreviations = Abbreviations(*(frozenset(words["abbreviations"][name]) for name in Abbreviations._fields))
+            tokenizers[language] = Tokenizer(language, settings.tokenizer, abbreviations)
+            if settings.truecase:
+                truecasers[language] = Truecaser(words["usual_forms"])
+        return cls(settings, factors, _load_subwords(folder), tokenizers, truecasers)
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / SUBWORDS_FILE).write_bytes(self.subwords.model)
-        for language, truecaser in self.truecasers.items():
-            write_json(folder / truecaser_file(language), list(truecaser.forms.values()))
-        stored: dict[str, Any] = {"text": self.settings.model_dump(), "factors": self.factors.model_dump()}
+        subwords = self.subwords
+        if subwords.model:
+            (folder / SUBWORDS_FILE).write_bytes(subwords.model)
+        if isinstance(subwords, ImportedSubwords):
+            write_json(
+                folder / IMPORTED_VOCABULARIES_FILE, {"source": subwords.source.names, "target": subwords.target.names}
+            )
+        for language, tokenizer in self.tokenizers.items():
+            abbreviations = {name: sorted(words) for name, words in tokenizer.abbreviations._asdict().items()}
+            forms = list(self.truecasers[language].forms.values()) if self.truecasers else []
+            write_json(folder / f"words.{language}.json", {"abbreviations": abbreviations, "usual_forms": forms})
+        stored = {"text": self.settings.model_dump(), "factors": self.factors.model_dump()}
         write_json(folder / SETTINGS_FILE, {"format_version": FORMAT_VERSION, **stored})
 
-    def encode(self, text: str, language: str) -> Sequence[int]:
-        line = self._tokenizer(language).tokenize(normalize(text))
-        if self.settings.truecase:
-            return self.subwords.encode(*self.truecasers[language].truecase(line))
-        return self.subwords.encode(line)
+    def encode(self, text: str, language: str, as_target: bool = False) -> Sequence[int]:
+        line, casing = self.tokenizers[language].tokenize(normalize(text)), Casing.SENTENCE
+        if self.truecasers:
+            line, casing = self.truecasers[language].truecase(line)
+        return self.subwords.encode(line, casing, as_target)
 
     def decode(self, ids: Iterable[int], language: str, casing: Casing | None = None) -> str:
         """`casing` overrides what the pieces say."""
         line, marked = self.subwords.decode(ids)
-        line = recase(line, casing or marked) if self.settings.truecase else line
-        return normalize(self._tokenizer(language).detokenize(line))
+        if self.truecasers or casing is Casing.UPPER:
+            line = recase(line, casing or marked)
+        return normalize(self.tokenizers[language].detokenize(line))
 
-    def format_pieces(self, ids: Iterable[int], factors: Sequence[str] = ()) -> str:
-        """Sockeye's text form: `piece` or `piece|language|domain`, separated by spaces."""
-        suffix = "".join(f"|{factor}" for factor in factors)
-        return " ".join(self.subwords.names[id_] + suffix for id_ in ids)
+    def same_ids_as(self, other: "TextCodec") -> bool:
+        def meaning(codec: TextCodec) -> tuple[object, ...]:
+            return codec.subwords.source.names, codec.subwords.target.names, codec.factors.streams, codec.settings
 
-    def parse_pieces(self, line: str, strict: bool = True) -> list[int]:
-        """The ids of pieces, with or without factors. Unless `strict`, an unknown piece is `<unk>`, as in Sockeye."""
-        names = [token.partition("|")[0] for token in line.split()]
-        if strict and (unknown := [name for name in names if name not in self.subwords.ids]):
-            raise UserError(f"'{unknown[0]}' is not one of the model's pieces")
-        return [self.subwords.ids.get(name, UNK) for name in names]
+        return meaning(self) == meaning(other)
+
+
+def _load_subwords(folder: Path) -> Subwords | ImportedSubwords:
+    path = folder / SUBWORDS_FILE
+    if (folder / IMPORTED_VOCABULARIES_FILE).exists():
+        model = path.read_bytes() if path.exists() else None
+        return ImportedSubwords(model, **read_json(folder / IMPORTED_VOCABULARIES_FILE))
+    try:
+        return Subwords(path.read_bytes())
+    except (RuntimeError, ValueError, KeyError):
+        raise UserError(f"{path} is damaged") from None

@@ -69,7 +69,9 @@ class LanguageIdentifier:
         likely = self._probabilities(text, _MAX_EXPECTED_PROBABILITY)
         best = max(likely, key=likely.__getitem__, default=None)
         if expected in likely:
-            return Judgement(Verdict.RIGHT, expected) if likely[expected] == likely[best] else Judgement(Verdict.UNDECIDED)
+            return (
+                Judgement(Verdict.RIGHT, expected) if likely[expected] == likely[best] else Judgement(Verdict.UNDECIDED)
+            )
         if best is not None and (
             likely[best] > _MIN_PROBABILITY
             if best in self._usual

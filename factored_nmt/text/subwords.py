@@ -16,11 +16,13 @@ from factored_nmt.errors import UserError
 from factored_nmt.records import BOS, EOS, PAD, UNK
 from factored_nmt.text.tokenizer import GLUE
 from factored_nmt.text.truecaser import Casing
+from factored_nmt.text.vocabulary import Vocabulary
 
 _SPACE_MARK = "▁"
 _CASING_PIECES = {Casing.FRAGMENT: "<fragment>", Casing.UPPER: "<upper>"}
 # No text encodes to these, whatever it holds. A vocabulary cannot grow later, so tags and placeholders get room now.
 RESERVED_PIECES = (*_CASING_PIECES.values(), "<synthetic>", *(f"<ph{number}>" for number in range(32)))
+_UNSAFE_IN_NAMES = re.compile(r"[\s|]")
 _CACHED_WORDS = 1 << 18
 _LONGEST_LEARNT_TOKEN = 200
 
@@ -71,18 +73,16 @@ class Subwords:
         self._processor = processor = sentencepiece.SentencePieceProcessor(model_proto=model)
         pieces: list[str] = processor.id_to_piece(list(range(len(processor))))
         # Sockeye splits its input at any white space and at `|`, so no name may hold them.
-        self.names = [re.sub(r"[\s|]", lambda match: f"<U+{ord(match[0]):04X}>", piece) for piece in pieces]
-        self.ids = {name: id_ for id_, name in enumerate(self.names)}
+        names = [_UNSAFE_IN_NAMES.sub(lambda match: f"<U+{ord(match[0]):04X}>", piece) for piece in pieces]
+        self.source = self.target = Vocabulary(names)
+        self.alphabet = frozenset(piece for piece in pieces if len(piece) == 1) - {_SPACE_MARK}
         self._bytes = [self._bytes_of(id_, piece) for id_, piece in enumerate(pieces)]
-        self._literal_space_mark = [self.ids[f"<0x{byte:02X}>"] for byte in _SPACE_MARK.encode()]
-        self._casings = {self.ids[piece]: casing for casing, piece in _CASING_PIECES.items()}
+        self._literal_space_mark = [self.source.ids[f"<0x{byte:02X}>"] for byte in _SPACE_MARK.encode()]
+        self._casings = {self.source.ids[piece]: casing for casing, piece in _CASING_PIECES.items()}
         self._casing_ids = {casing: array("i", [id_]).tobytes() for id_, casing in self._casings.items()}
         self._encode_word = lru_cache(_CACHED_WORDS)(self._encode_word_uncached)
 
-    def __len__(self) -> int:
-        return len(self.names)
-
-    def encode(self, line: str, casing: Casing = Casing.SENTENCE) -> array:
+    def encode(self, line: str, casing: Casing = Casing.SENTENCE, as_target: bool = False) -> array:
         """Ids for a tokenized line. Unusual casing adds a last piece, which leaves the other positions as they are."""
         words = map(self._encode_word, line.split(" ") if line else [])
         return array("i", b"".join(words) + self._casing_ids.get(casing, b""))

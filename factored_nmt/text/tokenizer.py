@@ -1,28 +1,67 @@
 """Moses tokenization that can be undone exactly.
 
 A split that had no space is marked with GLUE, a control character that `normalize` turns into a space, so no text can
-be mistaken for it and nothing needs escaping. Moses alters a few characters, so we take only its boundaries and slice
-the original. Its rules look no further than the first character of the next word, which lets us cache word by word.
+be mistaken for it and nothing needs escaping. Moses itself alters a few characters and is slow, so its rules are stated
+here as boundaries, and tests compare them with sacremoses. They look no further than the first character of the next
+word, which lets us cache word by word.
 """
 
-import re
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
+
+import regex
 
 from factored_nmt.config.schema import TokenizerKind
 
 GLUE = "\x1f"
 _CACHED_WORDS = 1 << 18
-_LONGEST_WORD = 1000  # beyond this a "word" is data, and not worth Moses' time
-_WORD_WITH_SYMBOL = re.compile(r"(?<![^ ])[^\W_]*+[^ ]++")
+_WORD_WITH_SYMBOL = regex.compile(r"(?<![^ ])[\p{Alnum}\p{M}]*+[^ ]++")
+_LETTER = regex.compile(r"\p{Alpha}")
+# Any other symbol, a run of full stops, and a comma outside a number.
+_ALWAYS_ALONE = r"[^\p{Alnum}\p{M}.'`,\-]|\.{2,}|(?<!\p{N}),|,(?!\p{N})"
+_ELISION = r"(?<=\p{Alpha}')(?=\p{Alpha})|(?<!\p{Alpha})'|'(?!\p{Alpha})"
+_APOSTROPHES = {
+    "en": r"(?<=\p{Alpha})(?='\p{Alpha})|(?<=\p{N})(?='s)|'(?!\p{Alpha})|(?<![\p{Alpha}\p{N}])'",
+    "fr": _ELISION,
+    "it": _ELISION,
+}
+
+
+class Abbreviations(NamedTuple):
+    """Words that keep their full stop. A model stores its own, so that no library update can change its input."""
+
+    always: frozenset[str] = frozenset()
+    before_numbers: frozenset[str] = frozenset()
+
+    @classmethod
+    def from_moses(cls, language: str) -> "Abbreviations":
+        moses = _moses_tokenizer(language)
+        numeric = frozenset(moses.NUMERIC_ONLY_PREFIXES)
+        return cls(frozenset(word for word in moses.NONBREAKING_PREFIXES if "#" not in word) - numeric, numeric)
+
+    def keep_full_stop(self, word: str, following: str) -> bool:
+        """`word` is without its full stop, and `following` is the first character of the next token, if any."""
+        return (
+            word in self.always
+            or following.islower()
+            or (word in self.before_numbers and following.isdigit())
+            or ("." in word and bool(_LETTER.search(word)))
+        )
+
+
+def _moses_tokenizer(language: str) -> Any:
+    from sacremoses import MosesTokenizer  # takes 0.3 s
+
+    return MosesTokenizer(language)
 
 
 class Tokenizer:
     """Works on normalised text."""
 
-    def __init__(self, language: str, kind: TokenizerKind) -> None:
-        self.language = language
-        self.kind = kind
+    def __init__(self, language: str, kind: TokenizerKind, abbreviations: Abbreviations | None = None) -> None:
+        self.language, self.kind = language, kind
+        self.abbreviations = Abbreviations.from_moses(language) if abbreviations is None else abbreviations
+        self._cuts = regex.compile(f"""({_ALWAYS_ALONE}|{_APOSTROPHES.get(language, "'")})""")
         self._split_word = lru_cache(_CACHED_WORDS)(self._split_word_uncached)
 
     def tokenize(self, line: str) -> str:
@@ -37,31 +76,22 @@ class Tokenizer:
             return self._moses_detokenizer.detokenize(line.split(), unescape=False)
         return line.replace(GLUE, "")
 
-    def _split_match(self, match: re.Match[str]) -> str:
-        word, (start, end) = match[0], match.span()
-        if len(word) > _LONGEST_WORD:
-            return word
-        # Stand-ins for the neighbours: a full stop stays attached before a lower-case word, and some before a number.
-        following = match.string[end + 1 : end + 2]
-        if following:
-            following = " a" if following.islower() else " 0" if following.isdigit() else " A"
-        return self._split_word("A " if start else "", word, following)
+    def _split_match(self, match: regex.Match[str]) -> str:
+        word, end = match[0], match.end()
+        return self._split_word(word, match.string[end + 1 : end + 2] if "." in word else "")
 
-    def _split_word_uncached(self, before: str, word: str, after: str) -> str:
-        tokens = self._moses.tokenize(before + word + after, escape=False)
-        cuts, position = {0, len(word)}, 0
-        for token in tokens[bool(before) : len(tokens) - bool(after)]:
-            if (start := word.find(token, position)) >= 0:
-                position = start + len(token)
-                cuts |= {start, position}
-        ordered = sorted(cuts)
-        return GLUE.join(map(word.__getitem__, map(slice, ordered, ordered[1:])))
+    def _split_word_uncached(self, word: str, following: str) -> str:
+        tokens = list(filter(None, self._cuts.split(word)))
+        for index in reversed(range(len(tokens))):
+            token = tokens[index]
+            if token[-1] == "." and token.strip(".") and not self.abbreviations.keep_full_stop(token[:-1], following):
+                tokens[index] = f"{token[:-1]}{GLUE}."
+            following = following if token.isspace() else token[0]
+        return GLUE.join(tokens)
 
     @cached_property
     def _moses(self) -> Any:
-        from sacremoses import MosesTokenizer  # takes 0.3 s
-
-        return MosesTokenizer(self.language)
+        return _moses_tokenizer(self.language)
 
     @cached_property
     def _moses_detokenizer(self) -> Any:

@@ -28,7 +28,9 @@ def updates(stream: PairStream, factors: np.ndarray, settings: Training, gang: G
     def load() -> Update:
         draws = [stream.draw(settings.batch_tokens) for _ in range(settings.accumulate * gang.size)]
         own = {number: draws[number].read() for number in range(gang.rank, len(draws), gang.size)}
-        batches = {n: pack(pairs, factors[pairs.index["group"]], gang.device).to(gang.device) for n, pairs in own.items()}
+        batches = {
+            n: pack(pairs, factors[pairs.index["group"]], gang.device).to(gang.device) for n, pairs in own.items()
+        }
         return Update(batches, sum(draw.target_tokens for draw in draws), stream.position)
 
     def choose_device() -> None:

@@ -60,6 +60,8 @@ def join_gang(device_name: str, timeout_minutes: float) -> Iterator[Gang]:
     except RuntimeError as error:
         if isinstance(error, distributed.DistError) or "gloo" in str(error):
             cause = str(error).splitlines()[0]
-            raise RunError(f"rank {rank} lost another rank, which died or hangs; run again to resume: {cause}") from None
+            raise RunError(
+                f"rank {rank} lost another rank, which died or hangs; run again to resume: {cause}"
+            ) from None
         raise
     distributed.destroy_process_group()

@@ -35,7 +35,7 @@ class Objective(nn.Module):
             self.differentiate = torch.compile(likelihood.differentiate_in_torch)
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        output_layer = self.network.embedding.weight, self.network.output_bias
+        output_layer = self.network.output_weight, self.network.output_bias
         return likelihood.SmoothedLoss.apply(
             self.network(batch), *output_layer, batch.target.labels, self.smoothing, self.differentiate
         )
@@ -103,7 +103,10 @@ class Learner:
         embeddings = [module.weight for module in modules if isinstance(module, nn.Embedding)]
         groups: list[dict[str, Any]] = [
             {"params": embeddings + ([] if kind == "muon" else layers), "weight_decay": decay},
-            {"params": [parameter for parameter in self.network.parameters() if parameter.dim() == 1], "weight_decay": 0},
+            {
+                "params": [parameter for parameter in self.network.parameters() if parameter.dim() == 1],
+                "weight_decay": 0,
+            },
         ]
         if kind == "adafactor":
             return [Adafactor(groups)]

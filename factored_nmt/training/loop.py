@@ -16,10 +16,14 @@ import torch
 
 from factored_nmt.config.schema import Config
 from factored_nmt.errors import Interrupted, RunError
-from factored_nmt.model.folder import Model, ModelSettings, Weights, average_weights
-from factored_nmt.model.network import new_network, weights_of
+from factored_nmt.model.folder import Model, ModelSettings, average_models
+from factored_nmt.model.network import weights_of
+from factored_nmt.model.shape import Shape
+from factored_nmt.model.transformer import Transformer
+from factored_nmt.records import HeldOutSet
 from factored_nmt.reports.curves import plot_curves
 from factored_nmt.shards import ShardFolder
+from factored_nmt.text.codec import TextCodec
 from factored_nmt.training.batches import Update, updates
 from factored_nmt.training.checkpoints import Checkpoints
 from factored_nmt.training.gang import Gang
@@ -27,8 +31,7 @@ from factored_nmt.training.learner import Learner
 from factored_nmt.training.monitor import Monitor
 from factored_nmt.training.sampling import PairStream, group_rates
 from factored_nmt.training.stopping import StopRequest
-from factored_nmt.training.validation import Translate, Validator, ValidSet, overall_score
-from factored_nmt.text.codec import TextCodec
+from factored_nmt.training.validation import Translate, Validator, overall_score
 
 log = logging.getLogger(__name__)
 REPORT_EVERY = 50
@@ -41,14 +44,15 @@ class Trainer:
         config: Config,
         shards: ShardFolder,
         codec: TextCodec,
-        valid_sets: Sequence[ValidSet],
+        valid_sets: Sequence[HeldOutSet],
         translator_of: Callable[[Model], Translate],
         gang: Gang,
     ) -> None:
         self.config, self.settings, self.gang = config, config.training, gang
         self._shards, self._codec = shards, codec
         torch.manual_seed(config.seed)
-        network = new_network(config.model, codec, self.settings.dropout)
+        factor_sizes = [len(stream.vocabulary) for stream in codec.factors.streams]
+        network = Transformer(Shape.of(config.model, len(codec.subwords.target), factor_sizes), self.settings.dropout)
         network.initialize()
         self.learner = Learner(network, self.settings, gang, config.seed)
         identity = {
@@ -124,7 +128,9 @@ class Trainer:
 
     def _updates(self) -> Generator[Update, None, None]:
         groups = self._shards.manifest.groups
-        rates = group_rates(groups, {corpus.name: corpus.weight for corpus in self.config.train}, self.settings.temperature)
+        rates = group_rates(
+            groups, {corpus.name: corpus.weight for corpus in self.config.train}, self.settings.temperature
+        )
         stream = PairStream(self._shards, rates, self.config.seed, self.progress.position)
         factors = np.array([self._codec.factors.ids(group.route.target, group.route.domain) for group in groups])
         return updates(stream, factors, self.settings, self.gang)
@@ -177,7 +183,7 @@ class Trainer:
         snapshots = self._checkpoints.snapshots()[-self.settings.average_last :]
         if len(snapshots) < 2 or progress.best_score is None:
             return
-        model = self._model(average_weights(snapshots))
+        model = average_models(snapshots)
         score = self._validate(model, "average")
         if score is not None and progress.beaten_by(score):
             log.info("The mean of the last %d snapshots validates best, and becomes the model", len(snapshots))
@@ -188,10 +194,10 @@ class Trainer:
         if self.gang.leads:
             self._checkpoints.save(self.learner, progress)
 
-    def _model(self, weights: Weights | None = None) -> Model:
-        longest = self._shards.manifest.longest_source
-        settings = ModelSettings(architecture=self.config.model, decoding=self.config.decoding, longest_source=longest)
-        return Model(settings, self._codec, weights or weights_of(self.learner.network))
+    def _model(self) -> Model:
+        shape, longest = self.learner.network.shape, self._shards.manifest.longest_source
+        settings = ModelSettings(shape=shape, decoding=self.config.decoding, longest_source=longest)
+        return Model(settings, self._codec, weights_of(self.learner.network))
 
     def _announce(self) -> None:
         size = sum(parameter.numel() for parameter in self.learner.network.parameters()) / 1e6

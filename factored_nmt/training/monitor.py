@@ -13,7 +13,7 @@ from rich.progress import BarColumn, TaskProgressColumn, TextColumn
 from rich.progress import Progress as Bar
 
 from factored_nmt.config.schema import Training
-from factored_nmt.errors import UserError
+from factored_nmt.errors import missing_extra
 from factored_nmt.training.schedule import Progress
 from factored_nmt.training.validation import Results
 
@@ -80,5 +80,5 @@ def _open_board(reports: Path, update: int) -> Any:
     try:
         from torch.utils.tensorboard import SummaryWriter
     except ImportError:
-        raise UserError("training.tensorboard needs an extra; in the checkout, run: pip install '.[tensorboard]'") from None
+        raise missing_extra("tensorboard") from None
     return SummaryWriter(reports / "tensorboard", purge_step=update + 1)

@@ -61,7 +61,7 @@ class PairStream:
                 parts.append((self._shard, rows[:count]))
                 room -= used[count - 1]
                 self.position = Position(epoch, shard, first + count)
-            if count < len(rows) or parts and room.min() <= 0:
+            if count < len(rows) or (parts and room.min() <= 0):
                 return Draw(parts, int(batch_tokens - room[1]))
             self._enter(Position(epoch, shard + 1) if shard + 1 < len(self._shards) else Position(epoch + 1))
 

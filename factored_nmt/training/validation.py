@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from statistics import fmean
 
 import numpy as np
@@ -16,7 +15,7 @@ from factored_nmt.model.likelihood import sentence_losses
 from factored_nmt.model.network import load_network
 from factored_nmt.model.packing import pack
 from factored_nmt.model.transformer import Transformer
-from factored_nmt.records import Route
+from factored_nmt.records import HeldOutSet, Route
 from factored_nmt.shards import Pairs, starts_of
 from factored_nmt.text.codec import TextCodec
 from factored_nmt.training.gang import Gang
@@ -25,16 +24,8 @@ Translate = Callable[[Sequence[str], Route], Sequence[str]]
 Results = dict[str, dict[str, float]]  # by set, then by metric
 
 
-@dataclass(frozen=True)
-class ValidSet:
-    name: str
-    route: Route
-    sources: Sequence[str]
-    references: Sequence[str]
-
-
 class _Prepared:
-    def __init__(self, valid: ValidSet, codec: TextCodec, settings: Training, device: torch.device) -> None:
+    def __init__(self, valid: HeldOutSet, codec: TextCodec, settings: Training, device: torch.device) -> None:
         route = self.route = valid.route
         ids = [
             (codec.encode(source, route.source)[:MAX_PIECES], codec.encode(reference, route.target)[:MAX_PIECES])
@@ -58,7 +49,7 @@ class _Prepared:
 class Validator:
     def __init__(
         self,
-        sets: Sequence[ValidSet],
+        sets: Sequence[HeldOutSet],
         codec: TextCodec,
         settings: Training,
         gang: Gang,

@@ -1,0 +1,82 @@
+"""Names the commands, and turns failures into one line and an exit status."""
+
+import logging
+import os
+import signal
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+from factored_nmt.cli import audit, convert, evaluate, pieces, submit, system, translate
+from factored_nmt.errors import Interrupted, RunError, UserError
+
+_STYLE = {"add_completion": False, "rich_markup_mode": None, "pretty_exceptions_enable": False}
+_MISTAKES_IN_PATHS = (FileNotFoundError, IsADirectoryError, NotADirectoryError, FileExistsError, PermissionError)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"fnmt {version('factored_nmt')}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Train and run one translation model for many languages and domains."""
+
+
+def _group(name: str, summary: str, commands: dict) -> typer.Typer:
+    group = typer.Typer(name=name, help=summary, context_settings={"help_option_names": ["-h", "--help"]}, **_STYLE)  # type: ignore[arg-type]
+    for command, function in commands.items():
+        group.command(command)(function)
+    return group
+
+
+_COMMANDS = (
+    *(system.run, system.prepare, system.train, system.test),
+    *(translate.translate, translate.score, pieces.encode, pieces.decode),
+    *(evaluate.evaluate, audit.audit, submit.submit, convert.average),
+)
+app = _group("fnmt", str(_options.__doc__), {function.__name__: function for function in _COMMANDS})
+app.callback()(_options)
+app.add_typer(_group("import", "Read a model from another toolkit.", convert.IMPORTS))
+app.add_typer(_group("export", "Write a model or its data for another toolkit.", convert.EXPORTS))
+
+
+class _StandardError(logging.Handler):
+    """Looks the stream up for each line, since the progress bar replaces it while it shows."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage(), file=sys.stderr)
+
+
+def main() -> None:
+    logger = logging.getLogger("factored_nmt")
+    logger.setLevel(logging.INFO)
+    logger.addHandler(_StandardError())
+    try:
+        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="fnmt", standalone_mode=False))
+    except typer.TyperException as error:
+        _fail(error.format_message(), 2)
+    except UserError as error:
+        _fail(str(error), 2)
+    except RunError as error:
+        _fail(str(error), 1)
+    except Interrupted as error:
+        _fail(str(error), 128 + error.signal_number)
+    except BrokenPipeError:
+        os._exit(128 + signal.SIGPIPE)  # a normal exit would try to flush into the pipe again
+    except OSError as error:
+        _fail(
+            f"{error.filename}: {error.strerror}" if error.filename else str(error),
+            2 if isinstance(error, _MISTAKES_IN_PATHS) else 1,
+        )
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    print(f"fnmt: {' '.join(message.splitlines())}", file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,64 @@
+"""Arguments that several commands share, and how their results are printed."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from factored_nmt.errors import UserError
+
+
+def _dash_is_standard(path: Path | None) -> Path | None:
+    return None if path == Path("-") else path
+
+
+ConfigFile = Annotated[Path, Argument(metavar="CONFIG", help="The system's YAML file.")]
+Overrides = Annotated[list[str] | None, Argument(metavar="[key=value ...]", help="Such as training.max_minutes=5.")]
+ModelFolder = Annotated[Path, Option("-m", "--model", help="A model folder.")]
+ModelFolders = Annotated[list[Path], Option("-m", "--model", help="A model folder. Repeat it for an ensemble.")]
+To = Annotated[str | None, Option("--to", help="Target language, such as de or German.")]
+From = Annotated[str | None, Option("--from", help="Source language. Default: detected for each line.")]
+Domain = Annotated[str | None, Option(help="Default: the first that the model has for the target language.")]
+Input = Annotated[Path | None, Option("-i", "--input", callback=_dash_is_standard, help="Default: standard input.")]
+Output = Annotated[Path | None, Option("-o", "--output", callback=_dash_is_standard, help="Default: standard output.")]
+NewFolder = Annotated[Path, Option("-o", "--output", help="A new folder.")]
+AsJson = Annotated[bool, Option("--json", help="Write JSON.")]
+Beam = Annotated[int | None, Option(help="1 is greedy search. Default: the model's, usually 5.")]
+Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
+Weights = Annotated[list[float] | None, Option("--weight", help="One for each model. Default: equal.")]
+LogLinear = Annotated[
+    bool, Option("--log-linear", help="Average the models' log probabilities, not their probabilities.")
+]
+LengthPenalty = Annotated[float | None, Option(help="Power of the length that divides a score. Default: the model's.")]
+
+
+def protect_inputs(output: Path | None, *inputs: Path | None) -> None:
+    if output and output.is_file() and any(path and path.exists() and output.samefile(path) for path in inputs):
+        raise UserError(f"the output {output} is also an input, and would be lost; name another")
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Plain aligned columns, numbers to the right, which read well in a terminal and in a log."""
+    rows = list(rows)
+    numeric = [any(isinstance(row[column], int | float) for row in rows) for column in range(len(header))]
+    formats = {int: ",", float: ".2f"}
+    cells = [list(header), *([format(value, formats.get(type(value), "")) for value in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join(
+        "  ".join(
+            c.rjust(w) if right else c.ljust(w) for c, w, right in zip(row, widths, numeric, strict=True)
+        ).rstrip()
+        for row in cells
+    )
+
+
+def assessment_table(results: Sequence[dict[str, Any]]) -> str:
+    """Test sets with their audit and, where they have references, their scores."""
+    titles = {"set": "Test set", "bleu": "BLEU", "chrf": "chrF", "lines": "Lines", "wrong": "Wrong language"}
+    titles |= {"undecided": "Undecided", "copied": "Copied"}
+    keys = [key for key in titles if key in results[0]]
+    lines = [table([titles[key] for key in keys], ([result[key] for key in keys] for result in results))]
+    for metric in ("bleu", "chrf") if "bleu" in keys else ():
+        lines += dict.fromkeys(f"{titles[metric]} {result[f'{metric}_signature']}" for result in results)
+    return "\n".join(lines + [f"{result['set']}: {result['note']}" for result in results if "note" in result])

@@ -1,0 +1,158 @@
+"""Translating lines, and scoring given translations."""
+
+import json
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from factored_nmt.cli import options
+from factored_nmt.errors import UserError
+
+if TYPE_CHECKING:
+    from factored_nmt.translator import Translation
+
+log = logging.getLogger(__name__)
+Raw = Annotated[bool, Option("--raw", help="Read piece|factor|factor tokens and write pieces, as Sockeye does.")]
+Precision = Annotated[
+    str | None, Option(help="int8, bf16 or fp32. Default: the fastest for translating text, and otherwise fp32.")
+]
+
+
+def translate(
+    models: options.ModelFolders,
+    to: options.To = None,
+    source: options.From = None,
+    domain: options.Domain = None,
+    input_path: options.Input = None,
+    output: options.Output = None,
+    beam: options.Beam = None,
+    length_penalty: options.LengthPenalty = None,
+    n_best: Annotated[int, Option("--n-best", "--nbest", help="Translations for each line; implies --json.")] = 1,
+    as_json: Annotated[bool, Option("--json", help="Write one JSON object for each line, with scores.")] = False,
+    sample: Annotated[int | None, Option(metavar="K", help="Draw each piece from the K most probable.")] = None,
+    temperature: Annotated[float, Option(help="For --sample.")] = 1.0,
+    seed: Annotated[int, Option(help="For --sample.")] = 1,
+    weights: options.Weights = None,
+    log_linear: options.LogLinear = False,
+    prune: Annotated[bool, Option(help="Drop hypotheses that are far behind the best.")] = True,
+    raw: Raw = False,
+    input_factors: Annotated[list[Path] | None, Option(help="With --raw: a factor's own file. Repeat it.")] = None,
+    json_input: Annotated[bool, Option("--json-input", help="With --raw: read Sockeye's JSON lines.")] = False,
+    device: options.Device = "auto",
+    precision: Precision = None,
+    threads: Annotated[int | None, Option(help="For int8. Default: one for each usable core.")] = None,
+) -> None:
+    """Translate text, one output line for each input line."""
+    from factored_nmt.corpus.lines import aligned_groups, parse_each, write_line_groups
+    from factored_nmt.interop.raw_input import RawReader
+    from factored_nmt.translator import Translation, Translator
+
+    if (input_factors or json_input) and not raw:
+        raise UserError("--input-factors and --json-input go with --raw")
+    paths = [input_path, *(input_factors or [])]
+    options.protect_inputs(output, *paths)
+    translator = Translator(
+        models,
+        beam=beam,
+        length_penalty=length_penalty,
+        weights=weights,
+        log_linear=log_linear,
+        prune=prune,
+        sample=sample,
+        temperature=temperature,
+        seed=seed,
+        device=device,
+        precision=precision or ("fp32" if raw else "auto"),
+        threads=threads,
+    )
+
+    def from_text() -> Iterator[list[list[Translation]]]:
+        translator.routes([], to, source, domain)  # a wrong name is refused before anyone has typed
+        for rows in aligned_groups(paths):
+            yield translator.n_best([row[0] for row in rows], n_best, to, source, domain)
+
+    def from_pieces() -> Iterator[list[list[Translation]]]:
+        reader, pieces = RawReader(translator.codec, to, domain), translator.codec.subwords.target
+        for sources in parse_each(paths, reader.read_json if json_input else reader.read):
+            found = translator.translate_ids(sources, n_best)
+            yield [[Translation(pieces.format(each.ids), *each[1:]) for each in line] for line in found]
+
+    write_line_groups(output, _formatted(from_pieces() if raw else from_text(), as_json or n_best > 1, n_best > 1))
+
+
+def score(
+    models: options.ModelFolders,
+    target: Annotated[Path, Option("-t", "--target", help="The translations, aligned with the input.")],
+    to: options.To = None,
+    source: options.From = None,
+    domain: options.Domain = None,
+    input_path: options.Input = None,
+    output: options.Output = None,
+    length_penalty: options.LengthPenalty = None,
+    as_json: Annotated[bool, Option("--json", help="Write one JSON object for each line.")] = False,
+    weights: options.Weights = None,
+    log_linear: options.LogLinear = False,
+    raw: Raw = False,
+    device: options.Device = "auto",
+    precision: Precision = None,
+) -> None:
+    """Write each given translation's log probability, after the length penalty."""
+    from factored_nmt.corpus.lines import aligned_groups, parse_each, write_line_groups
+    from factored_nmt.interop.raw_input import RawReader
+    from factored_nmt.translator import Translator
+
+    paths = [input_path, target]
+    options.protect_inputs(output, *paths)
+    translator = Translator(
+        models,
+        length_penalty=length_penalty,
+        weights=weights,
+        log_linear=log_linear,
+        device=device,
+        precision=precision or "fp32",
+    )
+    groups: Iterator[list]
+    if raw:
+        reader, pieces = RawReader(translator.codec, to, domain), translator.codec.subwords.target
+        parsed = parse_each(paths, lambda line, translation: (reader.read(line), pieces.lookup(translation.split())))
+        groups = (translator.score_ids(*zip(*pairs, strict=True)) for pairs in parsed)
+    else:
+        groups = (
+            translator.score([(row[0], row[1]) for row in rows], to, source, domain) for rows in aligned_groups(paths)
+        )
+    write_line_groups(
+        output, ([json.dumps(_scores(each)) if as_json else f"{each.score:.6f}" for each in group] for group in groups)
+    )
+
+
+def _scores(found: "Translation") -> dict[str, float]:
+    return {"score": round(found.score, 6), "log_probability": round(found.log_probability, 6)}
+
+
+def _formatted(groups: Iterator[list[list["Translation"]]], as_json: bool, with_all: bool) -> Iterator[list[str]]:
+    def described(found: "Translation") -> dict[str, object]:
+        return {"translation": found.text, **_scores(found), "complete": found.complete}
+
+    number, cut_off, first_cut_off = 0, 0, 0
+    for group in groups:
+        lines = []
+        for found in group:
+            number += 1
+            if not found[0].complete:
+                cut_off, first_cut_off = cut_off + 1, first_cut_off or number
+            if as_json:
+                others = {"n_best": list(map(described, found))} if with_all else {}
+                lines.append(json.dumps({"line": number, **described(found[0]), **others}, ensure_ascii=False))
+            else:
+                lines.append(found[0].text)
+        yield lines
+    if cut_off:
+        log.warning(
+            "the model did not finish %d of %d lines within the length limit, first line %d",
+            cut_off,
+            number,
+            first_cut_off,
+        )

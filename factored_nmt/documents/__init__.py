@@ -1,0 +1,1 @@
+"""Files that hold text among other things, which must come back as they were."""

@@ -1,0 +1,19 @@
+# shellcheck shell=bash
+# Sourced by each launcher: finds fnmt and torchrun, and checks for the config.
+set -euo pipefail
+
+pipeline=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+if ! command -v fnmt >/dev/null; then
+  PATH=$pipeline/../.venv/bin:$PATH
+fi
+
+if [[ $# -eq 0 || $1 == -h || $1 == --help ]]; then
+  sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$0" | grep -v '^shellcheck' >&2
+  exit 2
+fi
+if ! command -v fnmt >/dev/null; then
+  echo "fnmt is not on the PATH; activate its environment, or run scripts/install.sh" >&2
+  exit 2
+fi
+# Python and torchrun must come from fnmt's own environment.
+PATH=$(dirname "$(readlink -f "$(command -v fnmt)")"):$PATH
