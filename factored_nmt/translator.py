@@ -83,13 +83,11 @@ class Translator:
         self._planner = Planner(self.codec, max(settings.longest_source, _MIN_SEGMENT_PIECES))
 
     @overload
-    def translate(
-        self, text: str, to: str | None = None, source: str | None = None, domain: str | None = None
-    ) -> str: ...  # type: ignore[overload-overlap]
+    def translate(self, text: str, to: str | None = ..., source: str | None = ..., domain: str | None = ...) -> str: ...
 
     @overload
     def translate(
-        self, text: Sequence[str], to: str | None = None, source: str | None = None, domain: str | None = None
+        self, text: list[str], to: str | None = ..., source: str | None = ..., domain: str | None = ...
     ) -> list[str]: ...
 
     def translate(

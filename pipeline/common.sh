@@ -15,5 +15,7 @@ if ! command -v fnmt >/dev/null; then
   echo "fnmt is not on the PATH; activate its environment, or run scripts/install.sh" >&2
   exit 2
 fi
+# torchrun otherwise kills its workers 30 s after a signal, which a large checkpoint can outlast.
+export TORCH_ELASTIC_SHUTDOWN_TIMEOUT=${TORCH_ELASTIC_SHUTDOWN_TIMEOUT:-280}
 # Python and torchrun must come from fnmt's own environment.
 PATH=$(dirname "$(readlink -f "$(command -v fnmt)")"):$PATH

@@ -10,6 +10,7 @@
 #SBATCH --open-mode=append
 set -uo pipefail
 
+export TORCH_ELASTIC_SHUTDOWN_TIMEOUT=280 # seconds that the workers get to save
 first_node=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)
 stopping=
 # scancel signals every process of the job's steps, and spares this script.

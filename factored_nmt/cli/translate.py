@@ -12,6 +12,7 @@ from factored_nmt.cli import options
 from factored_nmt.errors import UserError
 
 if TYPE_CHECKING:
+    from factored_nmt.decoding.search import Hypothesis
     from factored_nmt.translator import Translation
 
 log = logging.getLogger(__name__)
@@ -128,7 +129,7 @@ def score(
     )
 
 
-def _scores(found: "Translation") -> dict[str, float]:
+def _scores(found: "Translation | Hypothesis") -> dict[str, float]:
     return {"score": round(found.score, 6), "log_probability": round(found.log_probability, 6)}
 
 

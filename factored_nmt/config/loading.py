@@ -15,6 +15,7 @@ from factored_nmt.errors import UserError, suggestion
 
 MAX_CONFIG_BYTES = 1 << 20
 MAX_CONFIG_VALUES = 100_000
+_OPEN, _CLOSE = "\ue000", "\ue001"
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 
 
@@ -73,13 +74,14 @@ def _missing(path: Path) -> str:
     return f"{path} does not exist{suggestion(path.name, neighbours)}"
 
 
-def _parse(text: bytes | str, origin: str) -> Any:
+def _parse(text: bytes, origin: str) -> Any:
+    # Inside `{en: ${DATA}/a}`, YAML would take the variable's braces for its own.
+    text = re.sub(rb"\$\{(\w+(?::-[^{}\n]*)?)\}", f"${_OPEN}\\1{_CLOSE}".encode(), text)
     try:
         return _unshared(yaml.load(text, _TextLoader), iter(range(MAX_CONFIG_VALUES)))
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        hint = "; inside {…} or […], a path with ${…} needs quotes" if "got '{'" in str(error.problem) else ""
-        raise UserError(f"{origin}, line {line}: {error.problem}{hint}") from None
+        raise UserError(f"{origin}, line {line}: {error.problem}") from None
     except yaml.YAMLError as error:
         raise UserError(f"{origin} is not UTF-8 text: {str(error).splitlines()[0]}") from None
     except RecursionError:
@@ -90,6 +92,8 @@ def _unshared(value: Any, allowance: Iterator[int]) -> Any:
     """A copy with YAML's aliases written out, so that an override changes one place only."""
     if next(allowance, None) is None:
         raise RecursionError
+    if isinstance(value, str):
+        return value.replace(_OPEN, "{").replace(_CLOSE, "}")
     if isinstance(value, dict):
         return {key: _unshared(item, allowance) for key, item in value.items()}
     return [_unshared(item, allowance) for item in value] if isinstance(value, list) else value
@@ -132,7 +136,7 @@ def _apply_override(given: dict[str, Any], override: str) -> None:
     if not equals:
         raise UserError(f"'{override}' is not of the form key=value, such as training.max_minutes=5")
     keys = tuple(name.split("."))
-    value = _resolve_paths(text if Path in _types_at(keys) and text else _parse(text, override), keys, Path())
+    value = _resolve_paths(text if Path in _types_at(keys) and text else _parse(text.encode(), override), keys, Path())
     place: Any = given
     try:
         for key in keys[:-1]:

@@ -62,7 +62,7 @@ class Corpus(Section):
     """One file for each language, aligned by line; plain, gzip, bzip2, xz or zstd."""
     name: Label = "corpus"
     """The name in reports and folders. Default: the domain, numbered where it repeats."""
-    weight: float = Field(1.0, gt=0, le=1000)
+    weight: float = Field(default=1.0, gt=0, le=1000)
     """How many times each training pair counts when batches are drawn."""
 
     @field_validator("files")
@@ -91,11 +91,11 @@ class Download(Section):
 
 
 class Filter(Section):
-    max_words: int = Field(200, ge=1)
+    max_words: int = Field(default=200, ge=1)
     """Drop a pair with a side of more words, or of more than 20 times as many characters."""
-    max_symbol_share: float = Field(0.5, gt=0, le=1)
+    max_symbol_share: float = Field(default=0.5, gt=0, le=1)
     """Drop a pair with a side in which symbols and punctuation, five or more, make up a larger share."""
-    max_length_ratio: float = Field(3.0, ge=1)
+    max_length_ratio: float = Field(default=3.0, ge=1)
     """Drop a pair with one side this many times as long as the other, after adding 15 characters to each."""
     drop_identical: bool = True
     """Drop a pair whose sides are the same text."""
@@ -119,16 +119,16 @@ class Text(Section):
 class Subwords(Section):
     vocab_size: int = Field(ge=400, le=1_000_000)
     """Pieces in the shared vocabulary; fewer if the text cannot fill it."""
-    sample_lines: int = Field(10_000_000, ge=100)
+    sample_lines: int = Field(default=10_000_000, ge=100)
     """Lines from which the pieces are learnt."""
-    temperature: float = Field(5.0, ge=1)
+    temperature: float = Field(default=5.0, ge=1)
     """A language's share of the sample follows its size to the power 1/temperature."""
 
 
 class Shards(Section):
-    pairs: int = Field(1_000_000, ge=1, le=100_000_000)
+    pairs: int = Field(default=1_000_000, ge=1, le=100_000_000)
     """The most pairs in one shard."""
-    max_pieces: int = Field(200, ge=2, le=MAX_PIECES)
+    max_pieces: int = Field(default=200, ge=2, le=MAX_PIECES)
     """The most pieces on either side of a pair."""
     overlong: Literal["drop", "clip"] = "drop"
     """What happens to a pair with more pieces."""
@@ -149,7 +149,7 @@ class Architecture(Section):
     """Size of the feed-forward layers."""
     factor_combine: Literal["sum", "average", "concat"] = "sum"
     """How the factor embeddings join the piece embedding. `concat` widens the encoder alone."""
-    factor_width: int = Field(8, ge=1)
+    factor_width: int = Field(default=8, ge=1)
     """Size of each factor embedding under `concat`."""
 
     @property
@@ -165,13 +165,13 @@ class Architecture(Section):
 
 
 class Training(Section):
-    max_minutes: float | None = Field(None, gt=0)
+    max_minutes: float | None = Field(default=None, gt=0)
     """Budget in minutes, summed across resumes."""
-    max_updates: int | None = Field(None, ge=1)
+    max_updates: int | None = Field(default=None, ge=1)
     """Budget in updates. With neither budget: 20,000, 100,000 or 300,000 by preset."""
     batch_tokens: int = Field(ge=16)
     """The most tokens on either side of one batch on one device."""
-    accumulate: int = Field(1, ge=1)
+    accumulate: int = Field(default=1, ge=1)
     """Batches that each device adds up for one update."""
     optimizer: Literal["muon", "adam", "adafactor"] = "muon"
     """`muon` orthogonalises the updates of the layers' matrices and uses AdamW for the rest."""
@@ -181,43 +181,43 @@ class Training(Section):
     """The peak rate."""
     warmup_updates: int = Field(ge=0)
     """Updates over which the rate rises to its peak."""
-    decay_share: float = Field(0.6, gt=0, le=1)
+    decay_share: float = Field(default=0.6, gt=0, le=1)
     """`linear`: the last share of the budget, over which the rate falls to zero."""
-    plateau_patience: int = Field(8, ge=1)
+    plateau_patience: int = Field(default=8, ge=1)
     """`plateau`: validations without improvement before the rate is cut."""
-    plateau_factor: float = Field(0.9, gt=0, lt=1)
+    plateau_factor: float = Field(default=0.9, gt=0, lt=1)
     """`plateau`: what the rate is multiplied by."""
     weight_decay: float = Field(ge=0)
     """Decoupled decay of the weight matrices."""
-    clip_norm: float | None = Field(None, gt=0)
+    clip_norm: float | None = Field(default=None, gt=0)
     """Scale the gradient down to this norm."""
-    dropout: float = Field(0.1, ge=0, lt=1)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
     """Dropout on the embeddings and on the output of each sublayer."""
-    label_smoothing: float = Field(0.1, ge=0, lt=1)
+    label_smoothing: float = Field(default=0.1, ge=0, lt=1)
     """Probability spread over the whole vocabulary."""
-    temperature: float = Field(1.0, ge=1)
+    temperature: float = Field(default=1.0, ge=1)
     """A direction's share of the batches follows its weighted size to the power 1/temperature."""
     validate_every: int = Field(ge=1)
     """Updates between validations. Each one also saves a snapshot and a checkpoint."""
-    valid_lines: int = Field(300, ge=0)
+    valid_lines: int = Field(default=300, ge=0)
     """Lines of each valid set that are translated for BLEU and chrF. Perplexity uses all lines."""
     metric: Literal["perplexity", "bleu", "chrf"] = "perplexity"
     """Chooses the best model and drives `patience` and `plateau`. It is averaged over the valid sets."""
-    patience: int | None = Field(None, ge=1)
+    patience: int | None = Field(default=None, ge=1)
     """Stop after this many validations without improvement."""
-    keep_last: int = Field(5, ge=1)
+    keep_last: int = Field(default=5, ge=1)
     """Snapshots to keep."""
-    average_last: int = Field(4, ge=1)
+    average_last: int = Field(default=4, ge=1)
     """At the end, the mean of this many snapshots becomes the model if it validates better."""
-    checkpoint_minutes: float = Field(10.0, gt=0)
+    checkpoint_minutes: float = Field(default=10.0, gt=0)
     """The longest time between checkpoints."""
-    device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    device: str = Field(default="auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
     """`auto` takes a GPU if there is one."""
     precision: Precision = "auto"
     """`auto` takes bf16 where the hardware has it. Weights and optimizer state stay in fp32."""
     compile: bool = True
     """On a GPU, compile the layers and the loss with `torch.compile`."""
-    timeout_minutes: float = Field(30.0, gt=0)
+    timeout_minutes: float = Field(default=30.0, gt=0)
     """How long a rank waits for another that neither answers nor dies."""
     tensorboard: bool = False
     """Also write the metrics for TensorBoard (the `tensorboard` extra)."""
@@ -230,9 +230,9 @@ class Training(Section):
 
 
 class Decoding(Section):
-    beam: int = Field(5, ge=1, le=MAX_BEAM)
+    beam: int = Field(default=5, ge=1, le=MAX_BEAM)
     """Hypotheses kept for each sentence; 1 is greedy search."""
-    length_penalty: float = Field(1.0, ge=0, le=10)
+    length_penalty: float = Field(default=1.0, ge=0, le=10)
     """A finished hypothesis' log probability is divided by its length to this power."""
 
 
@@ -251,9 +251,9 @@ class Config(Section):
     """Such as `[en-de, de-en]`. Default: every pair of languages that shares a corpus, both ways."""
     download: Download | None = None
     """Where missing files can be fetched."""
-    seed: int = Field(1, ge=0, lt=2**32)
+    seed: int = Field(default=1, ge=0, lt=2**32)
     """Seeds the shuffles, the initial weights and dropout."""
-    workers: int | None = Field(None, ge=1)
+    workers: int | None = Field(default=None, ge=1)
     """Processes for `fnmt prepare`. Default: one for each usable core."""
     filter: Filter = Filter()
     text: Text = Text()

@@ -47,6 +47,8 @@ def raw_line_groups(path: Path | None) -> Iterator[list[bytes]]:
     """Lines without their LF, in the groups in which they arrive: many from a file, one from someone typing."""
     blocks = _blocks(path)
     first = next(blocks, b"")
+    while len(first) < len(codecs.BOM_UTF8) and b"\n" not in first and (more := next(blocks, b"")):
+        first += more
     if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise UserError(f"{display_name(path)}, line 1: the file is UTF-16; save it as UTF-8")
     rest, count = b"", 0

@@ -92,7 +92,7 @@ class Decoder:
             batches.append(order[first : first + size])
             first += size
         apply = self._pool.map if len(batches) > 1 and self._threads > 1 else map
-        results = {}
+        results: dict[int, Result] = {}
         for rows, found in zip(batches, apply(run, batches), strict=True):
             results.update(zip(rows, found, strict=True))
         return [results[row] for row in range(len(lengths))]

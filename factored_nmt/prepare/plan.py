@@ -157,7 +157,7 @@ class Plan:
             current[str(path)] = entry if entry and entry[1:] == stamp else [file_digest(path), *stamp]
         if current != known:
             write_json(memo, current)
-        return {path: entry[0] for path, entry in current.items()}
+        return {path: str(entry[0]) for path, entry in current.items()}
 
 
 def current_shards(config: Config) -> ShardFolder:

@@ -67,12 +67,12 @@ class LanguageIdentifier:
         if letters < _MIN_LETTERS or expected not in self.languages:
             return Judgement(Verdict.UNDECIDED)
         likely = self._probabilities(text, _MAX_EXPECTED_PROBABILITY)
-        best = max(likely, key=likely.__getitem__, default=None)
+        best = max(likely, key=likely.__getitem__, default="")
         if expected in likely:
             return (
                 Judgement(Verdict.RIGHT, expected) if likely[expected] == likely[best] else Judgement(Verdict.UNDECIDED)
             )
-        if best is not None and (
+        if best and (
             likely[best] > _MIN_PROBABILITY
             if best in self._usual
             else likely[best] > _MIN_PROBABILITY_UNUSUAL and letters >= _MIN_LETTERS_UNUSUAL

@@ -51,7 +51,7 @@ class Hider:
     def __init__(self, alphabet: frozenset[str]) -> None:
         """`alphabet` holds the characters that the model knows."""
         self._alphabet = alphabet | {" "}
-        self._apostrophe = next((mark for mark in "'’" if mark in alphabet), None)
+        self._apostrophe = next((mark for mark in "'’" if mark in alphabet), "")
 
     def hide(self, line: str, known_words: Container[str] | None) -> tuple[str, dict[str, Span]]:
         """The line with marks, and the span for each mark. `known_words` are in lower case."""

@@ -5,12 +5,13 @@ from it by looking at lengths, and reads the pieces of its own batches alone. A 
 and means the same on any number of devices.
 """
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from factored_nmt.records import Direction
 from factored_nmt.shards import Group, Pairs, ShardFolder
 
 
@@ -33,7 +34,7 @@ class Draw(NamedTuple):
 
 def group_rates(groups: Sequence[Group], weights: Mapping[str, float], temperature: float) -> np.ndarray:
     """How often a pair of each group is drawn in an epoch. The most favoured are drawn once, the others less."""
-    sizes: Counter = Counter()
+    sizes: dict[Direction, float] = defaultdict(float)
     for group in groups:
         sizes[group.route.direction] += group.pairs * weights[group.corpus]
     rates = np.array(
@@ -43,6 +44,10 @@ def group_rates(groups: Sequence[Group], weights: Mapping[str, float], temperatu
 
 
 class PairStream:
+    position: Position
+    _shard: Pairs
+    _order: np.ndarray
+
     def __init__(self, shards: ShardFolder, rates: np.ndarray, seed: int, position: Position) -> None:
         self._shards, self._rates, self._seed = shards, rates, seed
         self._enter(position)
