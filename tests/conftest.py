@@ -56,10 +56,10 @@ def system(build_once, sample):
     def make(folder):
         shape = {"encoder_layers": 2, "decoder_layers": 2, "width": 64, "heads": 4, "feed_forward": 192}
         training = {
-            "max_updates": 700,
+            "max_updates": 1000,
             "batch_tokens": 768,
-            "learning_rate": 0.008,
-            "validate_every": 175,
+            "learning_rate": 0.006,
+            "validate_every": 250,
             "dropout": 0,
         }
         config = write_config(

@@ -1,6 +1,7 @@
 """Running the real command, and making configs and untrained models."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -14,6 +15,7 @@ from factored_nmt.model.folder import Model
 
 ROOT = Path(__file__).parent.parent
 FNMT = [sys.executable, "-m", "factored_nmt"]
+WITH_FNMT = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
 TINY = {
     "subwords": {"vocab_size": 600},
     "shards": {"pairs": 2000},
@@ -91,7 +93,7 @@ def metrics_of(workdir):
     return [json.loads(line) for line in lines_of(path)] if path.exists() else []
 
 
-def wait_for(condition, seconds=180):
+def wait_for(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "timed out"

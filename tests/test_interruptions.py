@@ -6,25 +6,19 @@ import resource
 import signal
 import socket
 import subprocess
-import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 import torch
-from support import FNMT, ROOT, fnmt, metrics_of, refusal, run, wait_for
+from support import FNMT, ROOT, WITH_FNMT, fnmt, metrics_of, refusal, run, wait_for
 
 from factored_nmt import Translator
 
-LONG = ["training.max_updates=100000", "training.validate_every=100000"]
+LONG = ["training.max_updates=20000", "training.validate_every=100000"]
 STEADY = ["training.max_updates=400", "training.validate_every=50", "training.checkpoint_minutes=0.001"]
-TWO_RANKS = [
-    "env",
-    "PROCESSES=2",
-    f"PATH={Path(sys.executable).parent}:{os.environ['PATH']}",
-    ROOT / "pipeline/07_train.sh",
-]
+TWO_RANKS = ["env", "PROCESSES=2", f"PATH={WITH_FNMT['PATH']}", ROOT / "pipeline/07_train.sh"]
 
 
 @contextmanager
@@ -34,7 +28,7 @@ def started(command, **options):
         yield process
     finally:
         process.kill()
-        process.communicate()
+        process.communicate(timeout=60)
 
 
 def workdir(tiny):
@@ -73,7 +67,7 @@ def test_a_run_stopped_again_and_again_gives_the_weights_of_an_unbroken_one(tiny
             wait_past(tiny, reported(tiny) + 20, process)
             time.sleep(chance.random() * 0.05)
             process.send_signal(number)
-            assert process.wait() == (-number if number == signal.SIGKILL else 128 + number)
+            assert process.wait(60) == (-number if number == signal.SIGKILL else 128 + number)
     assert "Resuming at update" in fnmt("train", tiny, *STEADY).stderr
     assert outcome(workdir(tiny)) == outcome(tmp_path / "unbroken")
 
@@ -84,8 +78,8 @@ def test_a_stop_before_the_first_checkpoint_leaves_a_usable_model_and_a_rival_is
         assert not (workdir(tiny) / "checkpoint.pt").exists()
         for command in ("train", "prepare", "run"):
             assert "another fnmt process is working in" in refusal(command, tiny)
-        process.send_signal(signal.SIGINT)
-        assert "the same command resumes" in process.communicate()[1]
+        process.send_signal(signal.SIGTERM)
+        assert "the same command resumes" in process.communicate(timeout=60)[1]
     assert Translator(workdir(tiny) / "model").translate("Good morning.", "de")
 
 
@@ -126,7 +120,7 @@ def test_minutes_add_up_across_resumes_on_any_number_of_ranks(tiny):
     with started([*TWO_RANKS, tiny, *budget]) as process:
         wait_past(tiny, 0, process)
         process.send_signal(signal.SIGUSR1)
-        assert "stopped by SIGUSR1" in process.communicate()[1]
+        assert "stopped by SIGUSR1" in process.communicate(timeout=60)[1]
     first = checkpoint(tiny)["progress"]
     assert 0 < first["seconds"] < 6
     fnmt("train", tiny, *budget, "training.precision=fp32")

@@ -1,13 +1,10 @@
-import os
-import sys
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import ROOT, config_of, lines_of, run, sample_corpora, text_of, write_config
+from support import ROOT, WITH_FNMT, config_of, lines_of, run, sample_corpora, text_of, write_config
 
 from factored_nmt.config.loading import load_config
 from factored_nmt.errors import UserError
@@ -30,10 +27,10 @@ DROPPED = {
 KEPT = [GOOD, ("yes", "ja"), ("never", "nie"), ("no", "überhaupt nicht"), ("…a lot?", "…viel?")]
 
 
-def corpus(folder, name, pairs, **extra):
+def corpus(folder, stem, pairs, **extra):
     for language, lines in zip(("en", "de"), zip(*pairs, strict=True), strict=True):
-        (folder / f"{name}.{language}").write_text(text_of(lines))
-    return {"files": {"en": f"{name}.en", "de": f"{name}.de"}, **extra}
+        (folder / f"{stem}.{language}").write_text(text_of(lines))
+    return {"files": {"en": f"{stem}.en", "de": f"{stem}.de"}, **extra}
 
 
 def shard_bytes(config):
@@ -101,11 +98,10 @@ def test_shards_are_equal_shuffled_and_hold_every_pair_with_its_route(tmp_path, 
 
 def test_the_launchers_give_the_shards_of_one_command_whatever_the_workers(tmp_path, sample):
     path = write_config(tmp_path, **sample_corpora(sample, ["train"], ("en", "cs")), subwords={"vocab_size": 700})
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     launchers = sorted((ROOT / "pipeline").glob("0[1-6]_*.sh"))
-    assert "filter step has not run" in run([launchers[1], path], status=2, env=environment).stderr
+    assert "filter step has not run" in run([launchers[1], path], status=2, env=WITH_FNMT).stderr
     for launcher in launchers:
-        run([launcher, path, "workers=1"], env=environment)
+        run([launcher, path, "workers=1"], env=WITH_FNMT)
     at_once = load_config(path, [f"workdir={tmp_path / 'other'}", "workers=3"])
     prepare(at_once)
     assert len(launchers) == 6

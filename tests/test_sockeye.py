@@ -1,25 +1,20 @@
 """Stock Sockeye is the oracle, in both directions."""
 
 import json
-import os
 import shutil
 import sys
-from pathlib import Path
 
 import pytest
 import sentencepiece
 from sacremoses import MosesTokenizer, MosesTruecaser
-from support import ROOT, fnmt, lines_of, random_model, refusal, run, text_of
+from support import ROOT, WITH_FNMT, fnmt, lines_of, random_model, refusal, run, text_of
 
 from factored_nmt import Translator, UserError
 from factored_nmt.interop.raw_input import RawReader
 from factored_nmt.interop.sockeye_import import TextProcessing, import_sockeye
 from factored_nmt.model.folder import Model
 
-ENVIRONMENT = os.environ | {
-    "TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD": "1",  # Sockeye reloads its own training state
-    "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
-}
+ENVIRONMENT = WITH_FNMT | {"TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD": "1"}  # Sockeye reloads its own training state
 SMALL = [
     *("--use-cpu", "--num-layers=1", "--transformer-model-size=32", "--transformer-attention-heads=2"),
     *("--transformer-feed-forward-num-hidden=64", "--batch-size=512", "--max-updates=150", "--checkpoint-interval=150"),

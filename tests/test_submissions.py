@@ -1,15 +1,13 @@
 import json
-import os
 import re
-import sys
-from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from lxml import etree
-from support import ROOT, fnmt, lines_of, refusal, run, text_of
+from support import ROOT, WITH_FNMT, fnmt, lines_of, refusal, run, text_of
 
+from factored_nmt import Translator
 from factored_nmt.documents.wmt import read_test_set
 from factored_nmt.errors import UserError
 
@@ -21,16 +19,15 @@ def sgml(kind, texts):
     return f'<{kind} setid="t" srclang="any">\n<doc sysid="ref" docid="d&1">\n<p>\n{segments}</p>\n</doc>\n</{kind}>\n'
 
 
-def test_the_launcher_decodes_checks_scores_and_records(system, translator, tmp_path):
-    wanted = translator.translate(SOURCES, "de")
+def test_the_launcher_decodes_checks_scores_and_records(system, tmp_path):
+    models = sorted((system / "run/snapshots").iterdir())[-2:]
+    wanted = Translator(models, prune=False).translate(SOURCES, "de")
     (tmp_path / "src.sgm").write_text(sgml("srcset", SOURCES))
     (tmp_path / "ref.sgm").write_text(sgml("refset", wanted))
-    models = sorted((system / "run/snapshots").iterdir())[-2:]
     arguments = ["src.sgm", "-m", models[0], "-m", models[1], "--to", "de", "-o", "out.sgm", "--system", "ours"]
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     assert (
         "100.00"
-        in run([ROOT / "pipeline/11_submit.sh", *arguments, "--ref", "ref.sgm"], cwd=tmp_path, env=environment).stdout
+        in run([ROOT / "pipeline/11_submit.sh", *arguments, "--ref", "ref.sgm"], cwd=tmp_path, env=WITH_FNMT).stdout
     )
     expected = sgml("tstset", wanted).replace("<tstset", '<tstset trglang="de"').replace('"ref"', '"ours"')
     assert (tmp_path / "out.sgm").read_text() == expected

@@ -59,7 +59,7 @@ def test_pairs_come_up_at_their_rates_in_full_batches(tiny):
 
 def test_a_position_resumes_the_stream(tiny):
     stream = stream_of(tiny)
-    for _ in range(30):
+    for _ in range(40):
         resumed = stream_of(tiny, position=stream.position)
         assert rows_of(resumed.draw(4000)) == rows_of(stream.draw(4000))
     assert stream.position.epoch > 0
@@ -115,7 +115,7 @@ def test_adafactor_equals_pytorchs():
 
 @pytest.mark.parametrize("optimizer", ["muon", "adam", "adafactor"])
 def test_an_update_reads_nothing_back_from_the_device(tiny, model, optimizer):
-    """Fake tensors have shapes and no values, so any `.item()` fails. On a GPU, CUDA itself watches."""
+    """Meta tensors have shapes and no values, so any `.item()` fails. On a GPU, CUDA itself watches."""
     config = load_config(tiny, [f"training.optimizer={optimizer}", "training.clip_norm=1", "training.precision=fp32"])
     gang = Gang(torch.device("cuda:0" if torch.cuda.is_available() else "meta"))
     learner = Learner(Transformer(Model.load(model).settings.shape, 0.1), config.training, gang, seed=1)

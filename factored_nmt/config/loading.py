@@ -148,12 +148,13 @@ def _apply_override(given: dict[str, Any], override: str) -> None:
 
 def _describe(error: ValidationError) -> str:
     # A misspelt key also makes the right one look missing; the misspelling is the cause.
-    problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+    problem = min(error.errors(), key=lambda found: (found["type"] != "extra_forbidden", found["type"] == "missing"))
     location = problem["loc"]
     name = ".".join(map(str, location))
     if problem["type"] == "extra_forbidden":
         key = str(location[-1])
-        elsewhere = [f"{section}.{key}" for section in Config.model_fields if _types_at((section, key)) != [None]]
+        sections = {name: getattr(_types_at([name])[0], "model_fields", {}) for name in Config.model_fields}
+        elsewhere = [f"{section}.{key}" for section, keys in sections.items() if key in keys]
         beside = _types_at(location[:-1])[0].model_fields
         hint = suggestion(key, elsewhere, 0) or suggestion(key, beside) or f"; the keys here are {', '.join(beside)}"
         return f"unknown key '{name}'{hint}"

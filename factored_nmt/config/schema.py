@@ -174,7 +174,7 @@ class Training(Section):
     accumulate: int = Field(default=1, ge=1)
     """Batches that each device adds up for one update."""
     optimizer: Literal["muon", "adam", "adafactor"] = "muon"
-    """`muon` orthogonalises the updates of the layers' matrices and uses AdamW for the rest."""
+    """`muon` orthogonalises the updates of the layers' matrices and uses AdamW at thrice the rate for the rest."""
     schedule: Literal["linear", "plateau", "inverse_sqrt"]
     """How the learning rate falls after the warm-up."""
     learning_rate: float = Field(gt=0)

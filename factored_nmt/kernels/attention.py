@@ -8,7 +8,7 @@ and head.
 import numpy as np
 from numba import prange
 
-from factored_nmt.kernels.compiling import kernel, parallel_kernel
+from factored_nmt.kernels.compiling import inner_kernel, kernel, parallel_kernel
 from factored_nmt.kernels.simd import add_scaled, dot, exp, filled, larger, load, read, write
 
 Array = np.ndarray
@@ -16,7 +16,7 @@ SOFTMAX_LANES = 16
 """The rows of `weights` must be a multiple of this long."""
 
 
-@kernel
+@inner_kernel
 def attend_one(
     queries: Array,
     row: int,
@@ -32,7 +32,7 @@ def attend_one(
 ) -> None:
     """One head of one query, over the keys and values in `rows[:count]`."""
     query = load(queries, row, column, head)
-    scale = np.float32(head.itemsize**-0.5)
+    scale = np.float32(1) / np.sqrt(np.float32(head.itemsize))
     top = np.float32(-1e30)
     for key in range(count):
         score = dot(query, load(keys, rows[key], column, head)) * scale
@@ -65,7 +65,7 @@ def _forward_sentence(sentence: int, inputs: tuple, weights: Array, output: Arra
             attend_one(queries, row, keys, values, key_rows, count, column, head, weights, slot, output)
 
 
-@kernel
+@inner_kernel
 def _backward_sentence(sentence: int, inputs: tuple, weights: Array, gradients: tuple) -> None:
     queries, keys, values, query_bounds, key_bounds, causal, head = inputs
     d_output, d_scores, d_queries, d_keys, d_values = gradients

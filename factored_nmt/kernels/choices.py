@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from factored_nmt.kernels.compiling import kernel
+from factored_nmt.kernels.compiling import inner_kernel, kernel
 from factored_nmt.kernels.simd import exp, larger, read, write
 from factored_nmt.records import EOS
 
@@ -12,7 +12,7 @@ IMPOSSIBLE = -1e30
 """The logit of the padding beyond the vocabulary."""
 
 
-@kernel
+@inner_kernel
 def _log_sum_exp(logits: Array, row: int) -> np.float32:
     top, total = np.float32(IMPOSSIBLE), np.float32(0)
     for column in range(logits.shape[1]):

@@ -14,6 +14,11 @@ def kernel(function: Callable[..., Any]) -> Any:
     return njit(**_OPTIONS)(function)
 
 
+def inner_kernel(function: Callable[..., Any]) -> Any:
+    """For a short function that makes no arrays. Counting references to its arguments would cost more than its work."""
+    return njit(_nrt=False, **_OPTIONS)(function)
+
+
 def parallel_kernel(function: Callable[..., Any]) -> Any:
     """Only explicit `prange` loops are parallel. They should do no more than call a `kernel`, which compiles faster."""
     return njit(parallel=True, **_OPTIONS)(function)

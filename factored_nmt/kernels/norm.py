@@ -3,7 +3,7 @@
 import numpy as np
 from numba import prange
 
-from factored_nmt.kernels.compiling import kernel, parallel_kernel
+from factored_nmt.kernels.compiling import inner_kernel, parallel_kernel
 from factored_nmt.kernels.simd import dropout_factor, read, write
 
 Array = np.ndarray
@@ -12,7 +12,7 @@ BLOCK_ROWS = 64
 """Parameter gradients are summed in fixed blocks of rows, so they do not depend on the number of threads."""
 
 
-@kernel
+@inner_kernel
 def moments(rows: Array, row: int) -> tuple[np.float32, np.float32]:
     """A row's mean, and the reciprocal of its standard deviation."""
     width = rows.shape[1]
@@ -26,7 +26,7 @@ def moments(rows: Array, row: int) -> tuple[np.float32, np.float32]:
     return mean, np.float32(1) / np.sqrt(squares / np.float32(width) + np.float32(EPSILON))
 
 
-@kernel
+@inner_kernel
 def _forward_block(block: int, inputs: tuple, dropout: tuple, outputs: tuple) -> None:
     stream, branch, weight, bias = inputs
     summed, normed, statistics = outputs
@@ -42,7 +42,7 @@ def _forward_block(block: int, inputs: tuple, dropout: tuple, outputs: tuple) ->
             write(normed, row, column, (read(summed, row, column) - mean) * spread * weight[column] + bias[column])
 
 
-@kernel
+@inner_kernel
 def _backward_block(block: int, saved: tuple, dropout: tuple, gradients: tuple) -> None:
     summed, statistics, weight = saved
     d_summed, d_normed, d_stream, d_branch, d_weight, d_bias = gradients

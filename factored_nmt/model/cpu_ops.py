@@ -1,5 +1,6 @@
 """The CPU kernels as differentiable operations. `ops` holds the plain PyTorch that each must equal."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numba
@@ -20,10 +21,13 @@ def arrays(*tensors: Tensor) -> tuple[np.ndarray, ...]:
     return tuple(map(array, tensors))
 
 
-def share_torch_threads() -> None:
+def launch(kernel: Callable[..., None], *arguments: Any) -> None:
+    """Run a parallel kernel on as many threads as torch uses. The two share one OpenMP runtime."""
     threads = torch.get_num_threads()
     numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
-    torch.set_num_threads(threads)  # both use one OpenMP runtime, whose setting numba resets when it starts
+    kernel(*arguments)
+    if torch.get_num_threads() != threads:  # numba overwrites the runtime's setting when it first starts
+        torch.set_num_threads(threads)
 
 
 def product(left: Tensor, right: Tensor, bias: Tensor | None = None, relu: bool = False) -> Tensor:
@@ -59,7 +63,12 @@ class AddNorm(Function):
         ctx.dropout, ctx.branch_dtype = (seed, int(dropout * 2**32), 1 / (1 - dropout)), branch.dtype
         summed, normed = torch.empty_like(stream), torch.empty_like(stream, dtype=dtype)
         statistics = torch.empty(len(stream), 2)
-        norm.forward(arrays(stream, branch.contiguous(), weight, bias), ctx.dropout, arrays(summed, normed, statistics))
+        launch(
+            norm.forward,
+            arrays(stream, branch.contiguous(), weight, bias),
+            ctx.dropout,
+            arrays(summed, normed, statistics),
+        )
         ctx.save_for_backward(summed, statistics, weight)
         return summed, normed
 
@@ -69,7 +78,7 @@ class AddNorm(Function):
         d_stream, d_branch = torch.empty_like(summed), torch.empty_like(summed, dtype=ctx.branch_dtype)
         d_parameters = torch.zeros(2, -(-len(summed) // norm.BLOCK_ROWS), summed.shape[1])
         gradients = arrays(d_summed.contiguous(), d_normed.contiguous(), d_stream, d_branch, *d_parameters)
-        norm.backward(arrays(*ctx.saved_tensors), ctx.dropout, gradients)
+        launch(norm.backward, arrays(*ctx.saved_tensors), ctx.dropout, gradients)
         return d_stream, d_branch, *d_parameters.sum(1), None, None
 
 
@@ -88,7 +97,7 @@ class SentenceAttention(Function):
         longest = int(np.diff(bounds[1]).max())
         weights = torch.empty(len(queries) * heads, longest + -longest % attention.SOFTMAX_LANES)
         output = _zero_padded(queries, bounds[0][-1])
-        attention.forward((*arrays(queries, keys, values), *ctx.layout), *arrays(weights, output))
+        launch(attention.forward, (*arrays(queries, keys, values), *ctx.layout), *arrays(weights, output))
         ctx.save_for_backward(queries, keys, values, weights)
         return output
 
@@ -98,7 +107,7 @@ class SentenceAttention(Function):
         query_end, key_end = ctx.layout[0][-1], ctx.layout[1][-1]
         results = _zero_padded(queries, query_end), _zero_padded(keys, key_end), _zero_padded(values, key_end)
         gradients = arrays(d_output.contiguous(), torch.empty_like(weights), *results)
-        attention.backward((*arrays(queries, keys, values), *ctx.layout), array(weights), gradients)
+        launch(attention.backward, (*arrays(queries, keys, values), *ctx.layout), array(weights), gradients)
         return *results, None, None, None
 
 

@@ -1,5 +1,8 @@
 """Choosing where and in what precision the network runs."""
 
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
 import torch
 
 from factored_nmt.errors import UserError
@@ -30,11 +33,10 @@ def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
     return torch.bfloat16 if precision == "bf16" else torch.float32
 
 
-def computing_in(dtype: torch.dtype, device: torch.device) -> torch.autocast:
-    return torch.autocast(device.type, torch.bfloat16, enabled=dtype == torch.bfloat16)
+def computing_in(dtype: torch.dtype, device: torch.device) -> AbstractContextManager[Any]:
+    return torch.autocast(device.type, dtype) if dtype == torch.bfloat16 else nullcontext()
 
 
 def compute_dtype(device: torch.device) -> torch.dtype:
     """The precision of matrix products under the current `computing_in`."""
-    enabled = device.type != "meta" and torch.is_autocast_enabled(device.type)
-    return torch.bfloat16 if enabled else torch.float32
+    return torch.bfloat16 if torch.is_autocast_enabled("cuda" if device.type == "cuda" else "cpu") else torch.float32

@@ -13,7 +13,7 @@ from torch.autograd import Function
 
 from factored_nmt.kernels import cross_entropy
 from factored_nmt.model import ops
-from factored_nmt.model.cpu_ops import array, arrays, product
+from factored_nmt.model.cpu_ops import array, arrays, launch, product
 from factored_nmt.model.packing import Batch
 from factored_nmt.model.transformer import Transformer
 from factored_nmt.records import PAD
@@ -40,7 +40,14 @@ def differentiate(logits: Tensor, bias: Tensor, labels: Tensor, smoothing: float
     if not ops.has_kernels(logits.device):
         return differentiate_in_torch(logits, bias, labels, smoothing)
     losses, d_bias = torch.zeros(len(logits), 2), torch.zeros(-(-len(logits) // cross_entropy.BLOCK_ROWS), len(bias))
-    cross_entropy.replace_with_gradient(array(logits), array(bias), array(labels), smoothing, arrays(losses, d_bias))
+    launch(
+        cross_entropy.replace_with_gradient,
+        array(logits),
+        array(bias),
+        array(labels),
+        smoothing,
+        arrays(losses, d_bias),
+    )
     return losses, logits, d_bias.sum(0)
 
 

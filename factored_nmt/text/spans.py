@@ -67,6 +67,9 @@ class Hider:
             unit = match[0]
             if unit[0] in spans or self._alphabet.issuperset(unit):
                 return unit
+            # Truecasing can leave a capital letter unseen, and it will take this one away too.
+            if known_words is not None and unit.lower() in known_words and self._alphabet.issuperset(unit.lower()):
+                return unit
             if unit[0].isspace():  # a no-break space, or a plain one with an accent on it
                 return " " + (mark(unit[1:], Kind.SYMBOL) if unit[1:] else "")
             return mark(unit, Kind.WORD if unit[0].isalnum() else Kind.SYMBOL)

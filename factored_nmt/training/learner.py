@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from factored_nmt.config.schema import Training
-from factored_nmt.model import cpu_ops, likelihood, ops
+from factored_nmt.model import likelihood
 from factored_nmt.model.devices import choose_dtype, computing_in
 from factored_nmt.model.packing import Batch
 from factored_nmt.model.transformer import Transformer
@@ -18,7 +18,7 @@ from factored_nmt.training.batches import Update
 from factored_nmt.training.gang import Gang
 from factored_nmt.training.muon import Muon
 
-_ADAM_BETAS = {"muon": (0.9, 0.98), "adam": (0.9, 0.999)}
+_ADAM_RATE_BESIDE_MUON = 3  # embeddings, biases and norms otherwise lag behind the matrices
 
 
 class Objective(nn.Module):
@@ -46,8 +46,6 @@ class Learner:
         self.network = network.to(gang.device)
         self.dtype = choose_dtype(settings.precision, gang.device)
         self._settings, self._gang, self._seed = settings, gang, seed
-        if ops.has_kernels(gang.device):
-            cpu_ops.share_torch_threads()
         compiled = settings.compile and gang.device.type == "cuda"
         self._objective: Any = Objective(network, settings.label_smoothing, compiled)
         if gang.size > 1:
@@ -75,7 +73,7 @@ class Learner:
             nn.utils.clip_grad_norm_(self.network.parameters(), self._settings.clip_norm)
         for optimizer in self.optimizers:
             for group in optimizer.param_groups:
-                group["lr"] = learning_rate
+                group["lr"] = learning_rate * group.get("rate_factor", 1)
             optimizer.step()
 
     def is_finite(self) -> bool:
@@ -110,5 +108,7 @@ class Learner:
         ]
         if kind == "adafactor":
             return [Adafactor(groups)]
-        adam = torch.optim.AdamW(groups, betas=_ADAM_BETAS[kind], fused=True)
-        return [adam, Muon(layers, decay, self.dtype)] if kind == "muon" else [adam]
+        if kind == "adam":
+            return [torch.optim.AdamW(groups, fused=True)]
+        faster = [group | {"rate_factor": _ADAM_RATE_BESIDE_MUON} for group in groups]
+        return [torch.optim.AdamW(faster, betas=(0.9, 0.98), fused=True), Muon(layers, decay, self.dtype)]
