@@ -85,6 +85,7 @@ def random_model(folder, seed=0, **changes):
     for parameter in network.parameters():  # norms and biases too, so that a mix-up of any two shows
         scale = parameter.shape[1] ** -0.5 if parameter.dim() == 2 else 0.2
         parameter.data = torch.randn_like(parameter) * scale + (parameter == 1).all()
+    network.output_bias.data[:3] = -30  # as training teaches at once: no <pad>, <unk> or <s>
     return replace(model, settings=model.settings.model_copy(update={"shape": shape}), weights=weights_of(network))
 
 

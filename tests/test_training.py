@@ -1,5 +1,6 @@
 """The parts of training, within one process."""
 
+import sys
 from collections import Counter
 from copy import deepcopy
 
@@ -114,9 +115,10 @@ def test_adafactor_equals_pytorchs():
 
 
 @pytest.mark.parametrize("optimizer", ["muon", "adam", "adafactor"])
-def test_an_update_reads_nothing_back_from_the_device(tiny, model, optimizer):
+def test_an_update_reads_nothing_back_from_the_device(tiny, model, optimizer, monkeypatch):
     """Meta tensors have shapes and no values, so any `.item()` fails. On a GPU, CUDA itself watches."""
     config = load_config(tiny, [f"training.optimizer={optimizer}", "training.clip_norm=1", "training.precision=fp32"])
+    monkeypatch.setattr(sys.modules["torch.optim.adam"], "_device_dtype_check_for_fused", lambda parameter: None)
     gang = Gang(torch.device("cuda:0" if torch.cuda.is_available() else "meta"))
     learner = Learner(Transformer(Model.load(model).settings.shape, 0.1), config.training, gang, seed=1)
     stream = updates(stream_of(tiny), np.full((2, 2), 4), config.training, gang)

@@ -197,6 +197,8 @@ class Training(Section):
     """Probability spread over the whole vocabulary."""
     temperature: float = Field(default=1.0, ge=1)
     """A direction's share of the batches follows its weighted size to the power 1/temperature."""
+    report_every: int = Field(default=50, ge=1)
+    """Updates between readings of the loss, which make the host wait for the device."""
     validate_every: int = Field(ge=1)
     """Updates between validations. Each one also saves a snapshot and a checkpoint."""
     valid_lines: int = Field(default=300, ge=0)

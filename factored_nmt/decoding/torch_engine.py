@@ -13,7 +13,7 @@ from factored_nmt.model.likelihood import multiply
 from factored_nmt.model.network import load_network
 from factored_nmt.model.ops import Linear, WithinRows
 from factored_nmt.model.packing import pack_sources
-from factored_nmt.records import EOS
+from factored_nmt.records import PAD
 
 Array = np.ndarray
 
@@ -109,9 +109,9 @@ class TorchStepper:
             self._scores = (torch.stack(members) * engine.shares).sum(0).log_softmax(1)
 
     def best(self, count: int) -> tuple[Array, Array]:
-        allowed = self._scores[:, EOS:]  # <pad>, <unk> and <s> lie below </s>
+        allowed = self._scores[:, PAD + 1 :]
         scores, ids = allowed.topk(min(count, allowed.shape[1]))
-        return scores.cpu().numpy(), ids.cpu().numpy() + EOS
+        return scores.cpu().numpy(), ids.cpu().numpy() + PAD + 1
 
     def log_probabilities(self, tokens: Array) -> Array:
         return self._scores.gather(1, self._on_device(tokens)[:, None])[:, 0].cpu().numpy()

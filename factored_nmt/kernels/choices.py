@@ -4,7 +4,7 @@ import numpy as np
 
 from factored_nmt.kernels.compiling import inner_kernel, kernel
 from factored_nmt.kernels.simd import exp, larger, read, write
-from factored_nmt.records import EOS
+from factored_nmt.records import EOS, PAD
 
 Array = np.ndarray
 _BLOCK = 64
@@ -47,7 +47,7 @@ def combine(logits: Array, shares: Array, linear: bool) -> Array:
 
 @kernel
 def best_columns(values: Array, size: int, count: int) -> tuple[Array, Array]:
-    """Each row's `count` largest values among the pieces that may be output, and their ids."""
+    """Each row's `count` largest values and their ids. As in Sockeye, only padding is ruled out."""
     scores = np.full((len(values), count), -np.inf, np.float32)
     ids = np.full((len(values), count), EOS, np.int64)
     for row in range(len(values)):
@@ -59,7 +59,7 @@ def best_columns(values: Array, size: int, count: int) -> tuple[Array, Array]:
                     top = larger(top, read(values, row, first + column))
                 if top <= scores[row, count - 1]:
                     continue
-            for column in range(max(first, EOS), end):  # <pad>, <unk> and <s> lie below </s>
+            for column in range(max(first, PAD + 1), end):
                 value, place = read(values, row, column), count - 1
                 if value > scores[row, place]:
                     while place and scores[row, place - 1] < value:

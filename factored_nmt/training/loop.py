@@ -34,8 +34,6 @@ from factored_nmt.training.stopping import StopRequest
 from factored_nmt.training.validation import Translate, Validator, overall_score
 
 log = logging.getLogger(__name__)
-REPORT_EVERY = 50
-"""Updates between readings of the loss, which make the host wait for the device."""
 
 
 class Trainer:
@@ -106,7 +104,7 @@ class Trainer:
             clock = time.monotonic() - origin if self.gang.leads else 0.0
             progress.seconds, signal_number = self.gang.max([clock, stop.signal_number])
 
-            if progress.update % REPORT_EVERY == 0:
+            if progress.update % settings.report_every == 0:
                 self._report()
             if self._monitor:
                 self._monitor.show_progress()

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from statistics import fmean, harmonic_mean
+from statistics import fmean
 
 import yaml
 
@@ -21,6 +21,7 @@ from factored_nmt.text.codec import TextCodec
 from factored_nmt.workflows.held_out import held_out_sets
 
 PEER_WARMUP = 200
+_INTERVALS = 5  # speed is measured over all but the first
 
 
 class Data:
@@ -71,6 +72,7 @@ class Run:
         name = f"{type(self).__name__.lower()}-{self.updates}-{self.precision}-{self.learning_rate}"
         self.folder = self.bench.fresh(f"{self.data.folder.name}/{name}")
         self.shape, self.batch_tokens = self.data.config.model, self.data.config.training.batch_tokens
+        self.interval = max(1, self.updates // _INTERVALS)
         self.log = self.folder / "train.log"
         self.seconds = self.bench.run(self.train_command(), self.log)
 
@@ -100,6 +102,7 @@ class Fnmt(Run):
             "valid_lines": 0,
         }
         settings |= {"dropout": self.dropout, "precision": self.precision, "device": self.bench.options.device}
+        settings |= {"report_every": self.interval}
         overrides = [f"training.{name}={value}" for name, value in settings.items()]
         return [*FNMT, "train", self.data.config_path, f"workdir={self.folder}", *overrides]
 
@@ -149,7 +152,9 @@ class Sockeye(Run):
             "learning-rate-scheduler-type": "linear-decay",
             "learning-rate-warmup": min(PEER_WARMUP, self.updates // 2),
             "max-updates": self.updates,
-            "checkpoint-interval": self.updates,
+            "checkpoint-interval": self.interval,
+            "keep-last-params": 1,
+            "batch-sentences-multiple-of": 8 if self.bench.on_gpu else 1,
             "decode-and-evaluate": 0,
             "use-cpu": not self.bench.on_gpu,
             "amp": self.bench.on_gpu and self.precision != "fp32",
@@ -163,9 +168,9 @@ class Sockeye(Run):
         return [self.bench.peer_python, "-m", "sockeye.translate", *flags(settings)]
 
     def tokens_per_second(self) -> float:
-        # Its own tok/sec counts the source, with padding. The first report includes tracing the model.
-        sentences = [float(rate) for rate in re.findall(r"\ss/sec=([\d.]+)", self.log.read_text())]
-        return harmonic_mean(sentences[1:]) * self.data.tokens_per_pair
+        # Its own tok/sec counts the source, with padding. Its batches are sized to hold `batch_tokens` on average.
+        seconds = [float(each) for each in re.findall(r"Time-cost=([\d.]+)", self.log.read_text())][1:_INTERVALS]
+        return self.interval * self.batch_tokens / fmean(seconds)
 
     def perplexity(self) -> float:
         return float(re.findall(r"Best validation perplexity: ([\d.]+)", self.log.read_text())[-1])
@@ -218,7 +223,14 @@ class Eole(Run):
         }
         vocabulary = {"share_vocab": True, "src_vocab": str(self.folder / "vocabulary")}
         vocabulary |= dict.fromkeys(("src_vocab_size", "tgt_vocab_size"), len(counts) + 4)
-        config = {"seed": 1, "report_every": 10, **vocabulary, "data": corpora, "model": model, "training": training}
+        config = {
+            "seed": 1,
+            "report_every": self.interval,
+            **vocabulary,
+            "data": corpora,
+            "model": model,
+            "training": training,
+        }
         return self._command("train", config)
 
     def translate_command(self, output: Path) -> list[object]:
@@ -227,9 +239,9 @@ class Eole(Run):
         return self._command("predict", files | search | {"self_attn_backend": "pytorch"} | self._devices())
 
     def tokens_per_second(self) -> float:
-        reports = re.findall(r"\[(\S+ \S+) INFO\] Step .*? sents: +(\d+)", self.log.read_text())
+        reports = re.findall(r"\[(\S+ \S+) INFO\] Step .*? bsz: +\d+/ *(\d+)/", self.log.read_text())
         first, last = (datetime.strptime(reports[n][0], "%Y-%m-%d %H:%M:%S,%f") for n in (0, -1))
-        return sum(int(count) for _, count in reports[1:]) * self.data.tokens_per_pair / (last - first).total_seconds()
+        return sum(int(tokens) for _, tokens in reports[1:]) * self.interval / (last - first).total_seconds()
 
     def perplexity(self) -> float:
         return float(re.findall(r"Validation perplexity: ([\d.]+)", self.log.read_text())[-1])

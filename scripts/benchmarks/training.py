@@ -2,14 +2,16 @@
 
 import time
 from collections.abc import Iterator
+from itertools import islice
 from statistics import fmean
 
 from benchmarks.bench import Bench, print_table
 from benchmarks.trainers import Data, Eole, Fnmt, Run, Sockeye
+from factored_nmt.corpus.lines import read_lines, write_line_groups
 
 SETUPS = {
     "captions": {"corpus": "captions", "model": {"preset": "small"}},
-    "news": {"corpus": "news", "model": {"preset": "base"}, "training": {"batch_tokens": 2048}},
+    "news": {"corpus": "news", "model": {"preset": "base"}, "training": {"batch_tokens": 4096}},
     "tartu": {
         "corpus": "news",
         "model": {"preset": "big", "factor_combine": "concat"},
@@ -22,12 +24,16 @@ _SOCKEYE_UPDATES = 2150
 _BUDGETS = {Fnmt: (700, 850, 1000, 1200), Eole: (_SOCKEYE_UPDATES,)}
 
 
-def prepared(bench: Bench) -> Data:
+def prepared(bench: Bench, valid_lines: int = 20) -> Data:
+    """The valid set is cut short, so that no tool's time goes into validation."""
     setup = dict(SETUPS[bench.options.setup])
-    corpus = setup.pop("corpus")
+    corpus, short = setup.pop("corpus"), bench.fresh("valid")
     for split in ("train", "valid", "test"):
-        files = {language: str(bench.data / corpus / f"{split}.{language}.gz") for language in ("en", "de", "fr", "cs")}
-        setup[split] = [{"domain": corpus, "files": files}]
+        files = {language: bench.data / corpus / f"{split}.{language}.gz" for language in ("en", "de", "fr", "cs")}
+        for language, path in files.items() if split == "valid" else ():
+            files[language] = short / language
+            write_line_groups(short / language, [islice(read_lines(path), valid_lines)])
+        setup[split] = [{"domain": corpus, "files": {language: str(path) for language, path in files.items()}}]
     return Data(bench, bench.options.setup, setup | {"directions": ["en-de", "en-fr", "en-cs"]})
 
 
@@ -58,17 +64,14 @@ def time_to_quality(bench: Bench) -> None:
 
 def throughput(bench: Bench) -> None:
     """Target tokens a second in training, with dropout."""
-    data, (updates,) = prepared(bench), bench.options.updates or [300 if bench.on_gpu else 100]
+    data, (updates,) = prepared(bench), bench.options.updates or [300 if bench.on_gpu else 50]
 
     def rows() -> Iterator[list[object]]:
         ours = {}
         for precision in ("bf16", "fp32"):
             for tool in (Fnmt, Eole, Sockeye):
                 if bench.wants(tool.__name__) and (tool is not Sockeye or bench.on_gpu or precision == "fp32"):
-                    # Sockeye and fnmt report every 50 updates, Eole every 10.
-                    speed = tool(
-                        bench, data, updates // 2 if tool is Eole else updates, 0.1, precision
-                    ).tokens_per_second()
+                    speed = tool(bench, data, updates, 0.1, precision).tokens_per_second()
                     ours |= {precision: speed} if tool is Fnmt else {}
                     yield [
                         tool.__name__,
@@ -83,7 +86,7 @@ def throughput(bench: Bench) -> None:
 
 def tune_peers(bench: Bench) -> None:
     """Each peer's own validation perplexity at a few learning rates."""
-    data, (updates,) = prepared(bench), bench.options.updates or [600]
+    data, (updates,) = prepared(bench, valid_lines=10_000), bench.options.updates or [600]
     rates = (1e-3, 2e-3, 4e-3)
     tools = [tool for tool in (Sockeye, Eole) if bench.wants(tool.__name__)]
     rows = (
@@ -97,7 +100,7 @@ def matrix_rate(bench: Bench) -> None:
     """The share of the device's measured bf16 matrix rate that training reaches."""
     import torch
 
-    data, (updates,) = prepared(bench), bench.options.updates or [300 if bench.on_gpu else 100]
+    data, (updates,) = prepared(bench), bench.options.updates or [300 if bench.on_gpu else 50]
     speed = Fnmt(bench, data, updates, 0.1).tokens_per_second()
     size, repeats = (8192, 100) if bench.on_gpu else (2048, 20)
     matrix = torch.randn(size, size, device=bench.options.device).bfloat16()
