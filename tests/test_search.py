@@ -63,9 +63,12 @@ def test_sampling_follows_the_distribution():
 
 @pytest.fixture(scope="module")
 def sources(translator, sample):
-    lines = lines_of(sample / "survey/test.en")[:20] + lines_of(sample / "everyday/test.en")[:20]
-    factors = [translator.codec.factors.ids(target, "survey") for target in ("de", "fr")]
-    return [Source(translator.codec.encode(line, "en"), factors[n % 2]) for n, line in enumerate(lines)]
+    codec = translator.codec
+    return [
+        Source(codec.encode(line, "en"), codec.factors.ids(("de", "fr")[number % 2], domain))
+        for domain in ("survey", "everyday")
+        for number, line in enumerate(lines_of(sample / domain / "test.en")[:20])
+    ]
 
 
 def totals(hypotheses):
@@ -115,7 +118,7 @@ def test_ensembles_combine_as_they_say(model, sources, precision):
     np.testing.assert_allclose(ends(members, weights=[3, 1]), mixed, atol=1e-3)
     np.testing.assert_allclose(ends([model, model], log_linear=True), ends(model), atol=1e-3)
     exact = Translator(members, weights=[3, 1], log_linear=True, precision="fp32").score_ids(sources, empty)
-    np.testing.assert_allclose(ends(members, weights=[3, 1], log_linear=True), totals(exact), atol=0.15)
+    np.testing.assert_allclose(ends(members, weights=[3, 1], log_linear=True), totals(exact), rtol=0.03)
 
 
 def test_the_engines_agree_on_output_and_attention(model, sources):

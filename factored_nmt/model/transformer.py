@@ -112,7 +112,7 @@ class Transformer(nn.Module):
     def initialize(self) -> None:
         for module in self.modules():
             if isinstance(module, nn.Embedding):
-                nn.init.normal_(module.weight, std=self.shape.width**-0.5)
+                nn.init.normal_(module.weight, std=0.5 * self.shape.width**-0.5)
             elif isinstance(module, nn.Linear):
                 nn.init.xavier_uniform_(module.weight)
                 if module.bias is not None:
