@@ -28,6 +28,8 @@ def replacing(path: Path) -> Iterator[Path]:
         for written in scratch.iterdir() if scratch.is_dir() else [scratch]:
             with written.open("rb") as file:
                 os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, scratch)  # a private file stays private
         scratch.replace(path)
     except OSError as error:
         if error.errno and error.filename is None:  # a full disk reports no name

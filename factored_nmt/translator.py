@@ -1,5 +1,6 @@
 """`Translator`: the only way from text to translation."""
 
+import logging
 import math
 import os
 from collections.abc import Sequence
@@ -20,6 +21,7 @@ from factored_nmt.text.language_id import LanguageIdentifier
 from factored_nmt.text.plans import Planner, Segment, join_sentences
 from factored_nmt.text.spans import MARK, Kind, Span
 
+log = logging.getLogger(__name__)
 ModelLike = str | os.PathLike[str] | Model
 
 _PRUNING_MARGIN = 2.0
@@ -95,8 +97,11 @@ class Translator:
     ) -> str | list[str]:
         """Translate a text, or each of a list. Line breaks stay. Without `source`, each line's language is detected."""
         texts = [each.split("\n") for each in ([text] if isinstance(text, str) else text)]
-        found = iter(self.n_best([line for lines in texts for line in lines], 1, to, source, domain))
-        translations = ["\n".join([next(found)[0].text for _ in lines]) for lines in texts]
+        best = [found[0] for found in self.n_best([line for lines in texts for line in lines], 1, to, source, domain)]
+        if cut_off := sum(not each.complete for each in best):
+            log.warning("the model did not finish %d of %d lines within the length limit", cut_off, len(best))
+        remaining = iter(best)
+        translations = ["\n".join([next(remaining).text for _ in lines]) for lines in texts]
         return translations[0] if isinstance(text, str) else translations
 
     def n_best(

@@ -5,6 +5,7 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from config_reference import reference
 from support import ROOT, refusal
 
 from factored_nmt.config.loading import ensure_files, load_config
@@ -132,3 +133,7 @@ def test_a_bad_download_leaves_no_file(tmp_path, server):
     (tmp_path / "remote/a.en").write_text("right\n")
     ensure_files(config)
     assert (tmp_path / "a.en").read_text() == "right\n"
+
+
+def test_the_reference_page_is_current():
+    assert (ROOT / "docs/config.md").read_text() == reference()

@@ -32,7 +32,9 @@ def german(translator, text):
     return translator.translate(text, "de", "en")
 
 
-@pytest.mark.parametrize("line", ["", "  \t", "-99", " 12.5 ", "…", "😀", "${name}", "https://example.org", "<b>1</b>"])
+@pytest.mark.parametrize(
+    "line", ["", "  \t", "-99", " 12.5 ", "…", "½", "😀", "${name}", "https://example.org", "<b>1</b>"]
+)
 def test_a_line_without_words_comes_back_as_it_came(any_model, line):
     assert german(any_model, line) == line
 
@@ -91,7 +93,8 @@ def test_case_and_fragments(any_model):
     upper, option, fragment = german(any_model, ["READ OUT", "Strongly agree", "…the police?"])
     assert upper.isupper()
     assert not option.endswith(".")
-    assert fragment
+    assert fragment.startswith("…")
+    assert german(any_model, "We would like to...").endswith("...")
 
 
 def test_a_fragment_is_not_capitalised(translator):
@@ -109,7 +112,8 @@ def test_spacing_is_the_languages_own(translator, sample):
 
 def test_special_symbols_are_ordinary_text(any_model):
     output = german(any_model, "We like a|b and <s>the garden</s>.")
-    assert [output.count(part) for part in ("|", "<s>", "</s>")] >= [1, 1, 1]
+    assert TAG.findall(output) == ["<s>", "</s>"]
+    assert "|" in output
 
 
 def test_a_paragraph_is_its_sentences(translator, sample):

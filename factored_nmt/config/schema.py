@@ -231,6 +231,11 @@ class Training(Section):
         return self
 
 
+class Finetuning(Section):
+    max_minutes: float | None = Field(default=None, gt=0)
+    """Budget in minutes. No command reads it yet."""
+
+
 class Decoding(Section):
     beam: int = Field(default=5, ge=1, le=MAX_BEAM)
     """Hypotheses kept for each sentence; 1 is greedy search."""
@@ -263,6 +268,7 @@ class Config(Section):
     shards: Shards = Shards()
     model: Architecture
     training: Training
+    finetuning: Finetuning = Finetuning()
     decoding: Decoding = Decoding()
 
     def routes(self, corpus: Corpus) -> list[Route]:

@@ -70,10 +70,10 @@ class MarkedSentence:
         inserted: dict[int, list[_Removed]] = {}
         for place, removed in zip(places, self._removed, strict=True):
             inserted.setdefault(place, []).append(removed)
-        parts = []
-        for place in range(len(tokens) + 1):
-            gap_start, (start, end) = tokens[place - 1][1] if place else 0, (*tokens, (len(marked),) * 2)[place]
+        parts, gap_start = [], 0
+        for place, (start, end) in enumerate([*tokens, (len(marked), len(marked))]):
             parts += [_fill_gap(marked[gap_start:start], inserted.get(place, []), marked[start:end]), marked[start:end]]
+            gap_start = end
         return "".join(parts).strip(" ")
 
     def _places(self, affinity: np.ndarray) -> list[int]:

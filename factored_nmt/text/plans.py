@@ -5,18 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import regex
 
 from factored_nmt.records import Route
 from factored_nmt.text.codec import TextCodec
 from factored_nmt.text.marked import MarkedSentence
 from factored_nmt.text.normalize import normalize
-from factored_nmt.text.sentences import split_sentences, split_until
+from factored_nmt.text.sentences import last_word, split_sentences, split_until
 from factored_nmt.text.spans import MARK, Hider, Span
 from factored_nmt.text.truecaser import Casing, casing_of
 
-_LETTER = re.compile(r"[^\W\d_]")
+_LETTER = regex.compile(r"\p{L}")
 _ACRONYM = re.compile(r"\b[A-Z]{3,}\b")
-_LAST_WORD = re.compile(r"[\w.]{0,30}$")
+_ELLIPSES = ("…", "...")
 _SENTENCE_ENDS = frozenset(".!?…。！？।؟")
 _CLOSERS = "\"'”“’»«)] \u00a0"
 _CHARACTERS_PER_PIECE = 20  # text with more cannot fit, and is not worth encoding to find out
@@ -70,19 +71,32 @@ class Planner:
         return self._segment(segment.original, segment.spans, segment.route, segment.continues, stand_ins=False)
 
     def translation(self, segment: Segment, ids: Sequence[int]) -> str:
-        """The text of a hypothesis, in the case and with the ending of its source, still without the marks."""
-        target = segment.route.target
-        text = self._codec.decode(ids, target, segment.casing) or segment.text
-        if text[-1] == "." and segment.text.rstrip(_CLOSERS)[-1:] not in _SENTENCE_ENDS:
-            word = _LAST_WORD.search(text, max(0, len(text) - 31), len(text) - 1)
-            if word and (
-                word[0].isdigit() or not self._codec.tokenizers[target].abbreviations.keep_full_stop(word[0], "")
+        """The text of a hypothesis, still without the marks."""
+        text = self._codec.decode(ids, segment.route.target, segment.casing) or segment.text
+        return self._with_acronyms(self._with_same_ends(text, segment), segment)
+
+    def _with_same_ends(self, text: str, segment: Segment) -> str:
+        """Models like whole sentences. A fragment keeps its ellipses, and gains no full stop."""
+        source = segment.text
+        if source.startswith(_ELLIPSES) and not text.startswith(_ELLIPSES):
+            text = source[: len(source) - len(source.lstrip(".… "))] + text
+        if text.endswith(_ELLIPSES):
+            return text
+        if source.endswith(_ELLIPSES):
+            return text.removesuffix(".") + source[len(source.rstrip(".… ")) :]
+        if text.endswith(".") and source.rstrip(_CLOSERS)[-1:] not in _SENTENCE_ENDS:
+            word = last_word(text, len(text) - 1)
+            if word.isdigit() or not self._codec.tokenizers[segment.route.target].abbreviations.keep_full_stop(
+                word, ""
             ):
-                text = text[:-1].rstrip() or text
+                return text[:-1].rstrip() or text
+        return text
+
+    def _with_acronyms(self, text: str, segment: Segment) -> str:
         if not segment.text[1:].islower() and self._codec.truecasers:
+            usual_forms = self._codec.truecasers[segment.route.target].forms
             for acronym in _ACRONYM.findall(segment.text):
-                # English `DIE` must not reach into German `die`.
-                if self._codec.truecasers[target].forms.get(acronym.lower(), acronym) == acronym:
+                if usual_forms.get(acronym.lower(), acronym) == acronym:  # English `DIE` must not reach German `die`
                     text = re.sub(rf"\b{acronym}\b", acronym, text, flags=re.IGNORECASE)
         return text
 

@@ -12,9 +12,15 @@ _END = regex.compile(
     rf"""(?=(?:[\p{{Ps}}\p{{Pi}}\p{{Pf}}"'¿¡]\s?|{MARK.pattern} ?){{0,20}}+[\p{{Lu}}\p{{Lo}}])|[。！？]++\p{{Pe}}*+ ?"""
 )
 _END_HINT = regex.compile("[.!?…।؟。！？].")
-_LAST_WORD = regex.compile(r"(?r)[\w.]*+")
+_LAST_WORD = regex.compile(r"(?r)[\w.]{0,50}+")
 # From the best place to cut a sentence to the worst.
 _CUTS = [regex.compile(pattern) for pattern in (r"[.!?;:] |[；：]", r"[,–—] |[，、]", " ", r"\W", ".")]
+
+
+def last_word(text: str, end: int) -> str:
+    """The word, with any full stops inside it, that ends at `end`."""
+    word = _LAST_WORD.match(text, 0, end)
+    return word[0] if word else ""
 
 
 def split_sentences(line: str, abbreviations: Abbreviations) -> list[str]:
@@ -23,8 +29,7 @@ def split_sentences(line: str, abbreviations: Abbreviations) -> list[str]:
         return [line]
     sentences, start = [], 0
     for end in _END.finditer(line):
-        before = _LAST_WORD.match(line, max(start, end.start() - 50), end.start())
-        word = before[0] if before else ""
+        word = last_word(line, end.start())
         is_numbering = word.replace(".", "").isdigit() and (len(word) < 3 or end.start() - start == len(word))
         if end[0] != ". " or not (is_numbering or abbreviations.keep_full_stop(word, "")):
             sentences.append(line[start : end.end()])

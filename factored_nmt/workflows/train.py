@@ -32,7 +32,9 @@ def train(config: Config) -> None:
 
         def translator_of(model: Model) -> Translate:
             translator = Translator(model, beam=1, device=str(gang.device), threads=torch.get_num_threads())
-            return lambda lines, route: translator.translate(lines, route.target, route.source, route.domain)
+            return lambda lines, route: [
+                found[0].text for found in translator.n_best(lines, 1, route.target, route.source, route.domain)
+            ]
 
         codec, valid_sets = TextCodec.load(codec_folder(config)), list(held_out_sets(config, config.valid))
         Trainer(config, shards or ShardFolder(shard_folder(config)), codec, valid_sets, translator_of, gang).run()
