@@ -1,5 +1,6 @@
 """One code for a language, however people write it."""
 
+from contextlib import suppress
 from functools import lru_cache
 
 import langcodes
@@ -12,12 +13,13 @@ def language_code(name: str) -> str:
     """`DE`, `de-AT`, `de_DE`, `deu`, `German` and `Deutsch` all give `de`."""
     name = name.strip()
     try:
-        code = langcodes.Language.get(name).language
+        tag = langcodes.Language.get(name)
     except ValueError:
-        try:
-            code = langcodes.find(name).language
-        except LookupError:
-            code = None
+        tag = langcodes.Language()
+    if len(name) > 3 and not (tag.language and tag.is_valid()):  # `Thai` has the form of a code, but is none
+        with suppress(LookupError):
+            tag = langcodes.find(name)
+    code = tag.language
     if not code:
         raise UserError(f"'{name}' is not a language; give a code such as 'de' or a name such as 'German'")
     return code

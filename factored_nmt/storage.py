@@ -25,9 +25,7 @@ def replacing(path: Path) -> Iterator[Path]:
     remove(scratch)
     try:
         yield scratch
-        for written in scratch.iterdir() if scratch.is_dir() else [scratch]:
-            with written.open("rb") as file:
-                os.fsync(file.fileno())
+        sync(scratch)
         if path.exists():
             shutil.copymode(path, scratch)  # a private file stays private
         scratch.replace(path)
@@ -37,6 +35,13 @@ def replacing(path: Path) -> Iterator[Path]:
         raise
     finally:
         remove(scratch)
+
+
+def sync(path: Path) -> None:
+    """Wait until a file, or each file in a folder, is on the disk."""
+    for written in filter(Path.is_file, [path, *path.rglob("*")]):
+        with written.open("rb") as file:
+            os.fsync(file.fileno())
 
 
 def remove(path: Path) -> None:

@@ -187,12 +187,12 @@ class Translator:
                 )
         return results
 
-    def _translate_brackets(self, plans: list[list[Segment]], search: Search) -> dict[tuple[Span, Route], str]:
+    def _translate_brackets(self, plans: list[list[Segment]], search: Search) -> dict[tuple[Span, Route], Translation]:
         spans = ((span, plan[0].route) for plan in plans if plan for span in plan[0].spans.values())
         if not (wanted := list(dict.fromkeys(entry for entry in spans if entry[0].kind is Kind.BRACKETS))):
             return {}
         found = self._translate([span.text[1:-1] for span, _ in wanted], [route for _, route in wanted], search, 1)
-        return {entry: f"[{best.text}]" for entry, (best,) in zip(wanted, found, strict=True)}
+        return {entry: best._replace(text=f"[{best.text}]") for entry, (best,) in zip(wanted, found, strict=True)}
 
     def _translate_segments(self, segments: list[Segment], search: Search, count: int) -> list[list[Translation]]:
         """Translations with their marks in place."""
@@ -235,16 +235,19 @@ class Translator:
         return Source(segment.ids, self.codec.factors.ids(segment.route.target, segment.route.domain))
 
 
-def _join(plan: list[Segment], parts: list[Translation], contents: dict[tuple[Span, Route], str]) -> Translation:
+def _join(
+    plan: list[Segment], parts: list[Translation], contents: dict[tuple[Span, Route], Translation]
+) -> Translation:
     spans, route = plan[0].spans, plan[0].route
     texts = [
-        MARK.sub(lambda mark: contents.get((spans[mark[0]], route), spans[mark[0]].text), part.text)
+        MARK.sub(lambda mark: contents.get((spans[mark[0]], route), spans[mark[0]]).text, part.text)
         if segment.marked
         else part.text
         for segment, part in zip(plan, parts, strict=True)
     ]
     total, score = sum(part.log_probability for part in parts), sum(part.score for part in parts) / len(parts)
-    return Translation(join_sentences(plan, texts), total, score, all(part.complete for part in parts))
+    inner = [contents[span, route] for span in spans.values() if span.kind is Kind.BRACKETS]
+    return Translation(join_sentences(plan, texts), total, score, all(part.complete for part in parts + inner))
 
 
 def _load_ensemble(given: Sequence[ModelLike], weights: Sequence[float] | None, log_linear: bool) -> Ensemble:

@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
 # Usage, with fnmt on the PATH, after `fnmt prepare`:
-#   sbatch [--nodes N] [--gpus-per-node G] [--time T] pipeline/train.slurm CONFIG [key=value ...]
+#   sbatch --gpus-per-node G [--nodes N] [--time T] pipeline/train.slurm CONFIG [key=value ...]
 # Trains with one process for each GPU, or with PROCESSES on each node. Five minutes before the time limit it saves and
 # puts itself back into the queue. A job that Slurm pre-empts or requeues resumes from its checkpoint.
 #SBATCH --job-name=fnmt
 #SBATCH --ntasks-per-node=1
+#SBATCH --cpus-per-task=8
 #SBATCH --requeue
 #SBATCH --signal=B:USR1@300
 #SBATCH --open-mode=append
@@ -18,7 +19,8 @@ trap 'stopping=yes; scancel --signal=USR1 "$SLURM_JOB_ID"' USR1
 # On pre-emption the workers get SIGTERM too. The job must last until they have saved.
 trap : TERM
 
-srun --kill-on-bad-exit torchrun --nnodes "$SLURM_NNODES" --nproc-per-node "${PROCESSES:-gpu}" \
+srun --kill-on-bad-exit --cpus-per-task "$SLURM_CPUS_PER_TASK" \
+  torchrun --nnodes "$SLURM_NNODES" --nproc-per-node "${PROCESSES:-gpu}" \
   --rdzv-backend c10d --rdzv-id "$SLURM_JOB_ID" --rdzv-endpoint "$first_node:$((20000 + SLURM_JOB_ID % 10000))" \
   --signals-to-handle SIGTERM,SIGINT,SIGHUP,SIGUSR1 -m factored_nmt train "$@" &
 step=$!

@@ -100,6 +100,7 @@ def test_classic_moses_and_no_tokenizer():
         ("Unbekannt", "Unbekannt", Casing.SENTENCE),
         ("DER HUND MIT COVID", "der Hund mit COVID", Casing.UPPER),
         ("der Hund", "der Hund", Casing.FRAGMENT),
+        ("我喜欢NBA", "我喜欢NBA", Casing.SENTENCE),
         ("DER Hund", "DER Hund", Casing.SENTENCE),
     ],
 )

@@ -34,6 +34,10 @@ def test_german_by_any_name(name, tmp_path):
     assert config.directions == ["en-de"]
 
 
+def test_a_name_with_the_form_of_a_code_is_a_name():
+    assert list(map(language_code, ["Thai", "Urdu", "en-XX"])) == ["th", "ur", "en"]
+
+
 def test_yaml_booleans_stay_text_where_text_is_meant(tmp_path):
     corpora = "".join(f"  - {{domain: {word}, files: {{en: a, no: b}}}}\n" for word in ("off", "no", "on", "2019"))
     config = load(tmp_path, f"train:\n{corpora}text: {{truecase: off}}\ntraining: {{learning_rate: 1e-3}}")

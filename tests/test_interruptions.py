@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from support import FNMT, ROOT, WITH_FNMT, fnmt, metrics_of, refusal, run, wait_for
+from support import FNMT, ROOT, TINY, WITH_FNMT, fnmt, metrics_of, refusal, run, sample_corpora, wait_for, write_config
 
 from factored_nmt import Translator
 
@@ -73,13 +73,14 @@ def test_a_run_stopped_again_and_again_gives_the_weights_of_an_unbroken_one(tiny
 
 
 def test_a_stop_before_the_first_checkpoint_leaves_a_usable_model_and_a_rival_is_refused(tiny):
-    with started([*FNMT, "train", tiny, *LONG]) as process:
+    with started([ROOT / "pipeline/run_all.sh", tiny, *LONG], env=WITH_FNMT) as process:
         wait_past(tiny, 0, process)
         assert not (workdir(tiny) / "checkpoint.pt").exists()
         for command in ("train", "prepare", "run"):
             assert "another fnmt process is working in" in refusal(command, tiny)
         process.send_signal(signal.SIGTERM)
         assert "the same command resumes" in process.communicate(timeout=60)[1]
+        assert process.returncode == 128 + signal.SIGTERM
     assert Translator(workdir(tiny) / "model").translate("Good morning.", "de")
 
 
@@ -113,6 +114,14 @@ def test_a_changed_shape_or_changed_data_is_refused_with_both_values(tiny, sampl
     was = checkpoint(tiny)["identity"]["train"]["everyday"]["checksum"]["de"]
     assert f"train.everyday.checksum.de was {was}, now " in refusal("run", tiny, *other)
     assert "Resuming at update 2" in fnmt("run", tiny).stderr
+
+
+def test_reordered_corpora_are_refused_since_they_renumber_the_domains(tmp_path, sample):
+    corpora = sample_corpora(sample, ["train"], ("en", "de"))["train"]
+    fnmt("run", write_config(tmp_path, train=corpora, **TINY), "training.max_updates=1")
+    assert "train_order was ['everyday', 'survey']" in refusal(
+        "run", write_config(tmp_path, train=corpora[::-1], **TINY)
+    )
 
 
 def test_minutes_add_up_across_resumes_on_any_number_of_ranks(tiny):

@@ -120,6 +120,8 @@ def test_only_stale_stages_run_again(tmp_path):
     redone()
     (tmp_path / "a.en").touch()
     assert redone(training={"max_minutes": 1}) == set()
+    assert redone(test=[corpus(tmp_path, "test", KEPT[:1])]) == {"1-filter/a", "1-filter/b"}
+    redone()
     assert redone(shards={"pairs": 3}) == {"6-shard"}
     corpus(tmp_path, "b", KEPT[:3])
     assert {stage for stage in redone() if stage[0] in "12"} == {"1-filter/b", "2-tokenize/b"}

@@ -18,7 +18,22 @@ from factored_nmt.text.tokenizer import Abbreviations
 SENTENCE = "My sister is reading a book in the garden."
 PROTECTED = [
     *("https://example.org/a_(b)?x=1&y=2", "www.example.org", "jo.bloggs+1@example.org", "${name}", "{0}", "{{user}}"),
-    *("%s", "%1$d", "#NAME#", '<x id="1"/>', "<br/>", "😀", "👨‍👩‍👧", "北", "Łódź", "\U000f0001", "COVID", "▁"),
+    *(
+        "HTTPS://EXAMPLE.ORG",
+        "&#x27;",
+        "%s",
+        "%1$d",
+        "#NAME#",
+        '<x id="1"/>',
+        "<br/>",
+        "😀",
+        "👨‍👩‍👧",
+        "北",
+        "Łódź",
+        "\U000f0001",
+        "COVID",
+        "▁",
+    ),
 ]
 TAG = re.compile(r"</?\w+[^<>]*>")
 
@@ -46,6 +61,11 @@ def test_a_protected_span_comes_out_exactly_once(any_model, span, pattern):
     assert output.count(span) == 1
     assert "<unk>" not in output
     assert "⁇" not in output
+
+
+@pytest.mark.parametrize("line", ["We read (www.a.org) in the garden.", "www.a.org, my sister", "Is it www.a.org?"])
+def test_an_address_does_not_run_into_words(any_model, line):
+    assert re.search(r"(?<!\w)www\.a\.org(?!\w)", german(any_model, line))
 
 
 def markup(children):

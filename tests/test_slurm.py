@@ -63,7 +63,9 @@ def slurm(tmp_path):
 
 def test_a_job_survives_its_time_limit_and_a_requeue(slurm, tiny, tmp_path):
     budget = ["training.max_updates=null", "training.max_minutes=0.2", "training.validate_every=100000"]
-    job = slurm("sbatch", "--parsable", "--output=log", ROOT / "pipeline/train.slurm", tiny, *budget)
+    job = slurm(
+        "sbatch", "--parsable", "--output=log", "--cpus-per-task=2", ROOT / "pipeline/train.slurm", tiny, *budget
+    )
 
     def reported():
         return max((record["update"] for record in metrics_of(tiny.parent / "run")), default=0)

@@ -8,7 +8,7 @@ from lxml import etree
 from support import ROOT, WITH_FNMT, fnmt, lines_of, refusal, run, text_of
 
 from factored_nmt import Translator
-from factored_nmt.documents.wmt import read_test_set
+from factored_nmt.documents.wmt import read_references, read_test_set
 from factored_nmt.errors import UserError
 
 SOURCES = ["My sister is reading a book in the garden.", "Do you have time on Monday?"]
@@ -84,7 +84,7 @@ def test_real_xml_gains_a_hypothesis_beside_each_source(real_data):
     assert root.xpath("//hyp/p/seg/text()") == texts
     assert root.xpath("//hyp//seg/@id") == root.xpath("//src//seg/@id")
     assert [dict(each.attrib) for each in root.iter("hyp")] == [{"system": "ours", "lang": target}] * 5
-    assert test_set.references == [root.xpath("//ref//seg/text()")]
+    assert test_set.references == read_references(path, test_set, target) == [root.xpath("//ref//seg/text()")]
 
 
 @given(

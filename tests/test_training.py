@@ -58,6 +58,12 @@ def test_pairs_come_up_at_their_rates_in_full_batches(tiny):
     assert Counter((group, count) for (group, _), count in two_epochs.items()) == {(0, 2): sizes[0], (1, 1): sizes[1]}
 
 
+def test_a_tiny_favoured_direction_does_not_starve_the_stream():
+    groups = [Group(corpus="a", route=Route("en", to, "general"), pairs=n) for to, n in (("de", 10**8), ("lt", 1000))]
+    drawn = group_rates(groups, {"a": 1}, temperature=5) * [10**8, 1000]
+    assert drawn == pytest.approx(np.array([10, 1]) / 11 * 0.02 * 10**8, rel=1e-3)
+
+
 def test_a_position_resumes_the_stream(tiny):
     stream = stream_of(tiny)
     for _ in range(40):
@@ -120,7 +126,9 @@ def test_an_update_reads_nothing_back_from_the_device(tiny, model, optimizer, mo
     config = load_config(tiny, [f"training.optimizer={optimizer}", "training.clip_norm=1", "training.precision=fp32"])
     monkeypatch.setattr(sys.modules["torch.optim.adam"], "_device_dtype_check_for_fused", lambda parameter: None)
     gang = Gang(torch.device("cuda:0" if torch.cuda.is_available() else "meta"))
-    learner = Learner(Transformer(Model.load(model).settings.shape, 0.1), config.training, gang, seed=1)
+    network = Transformer(Model.load(model).settings.shape, 0.1)
+    network.initialize()
+    learner = Learner(network, config.training, gang, seed=1)
     stream = updates(stream_of(tiny), np.full((2, 2), 4), config.training, gang)
     for number in range(6):
         if gang.device.type == "cuda" and number == 5:

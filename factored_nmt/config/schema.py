@@ -209,7 +209,7 @@ class Training(Section):
     """Stop after this many validations without improvement."""
     keep_last: int = Field(default=5, ge=1)
     """Snapshots to keep."""
-    average_last: int = Field(default=4, ge=1)
+    average_last: int = Field(default=4, ge=1, le=1000)
     """At the end, the mean of this many snapshots becomes the model if it validates better."""
     checkpoint_minutes: float = Field(default=10.0, gt=0)
     """The longest time between checkpoints."""

@@ -47,6 +47,7 @@ class Decoder:
         self._threads = (threads or usable_cores()) if self.engine.is_single_threaded else 1
         self._pool = ThreadPoolExecutor(self._threads)
         self._searched = 0
+        self._logits_in_a_row = sum(model.settings.shape.target_vocab_size for model in ensemble.models)
 
     def search(
         self, sources: Sequence[Source], search: Search, n_best: int = 1, spare_steps: int = 0
@@ -85,10 +86,11 @@ class Decoder:
     def _in_batches(self, lengths: list[int], run: Callable[[list[int]], list[Result]], beam: int) -> list[Result]:
         most = self.engine.batch_tokens * _USUAL_BEAM // max(beam, _USUAL_BEAM)
         budget = min(most, max(_MIN_BATCH_TOKENS, (sum(lengths) + len(lengths)) // self._threads + 1))
+        most_sentences = max(1, self.engine.batch_logits // (beam * self._logits_in_a_row))
         order = sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True)
         batches, first = [], 0
         while first < len(order):
-            size = -(-budget // (lengths[order[first]] + 1))
+            size = min(-(-budget // (lengths[order[first]] + 1)), most_sentences)
             batches.append(order[first : first + size])
             first += size
         apply = self._pool.map if len(batches) > 1 and self._threads > 1 else map

@@ -72,6 +72,7 @@ class _Network:
 class Int8Engine:
     name = "int8 on cpu"
     batch_tokens = 768
+    batch_logits = 1 << 24
     is_single_threaded = True
 
     def __init__(self, ensemble: Ensemble) -> None:

@@ -59,6 +59,7 @@ class Stepper(Protocol):
 class Engine(Protocol):
     name: str
     batch_tokens: int
+    batch_logits: int
     is_single_threaded: bool
 
     def start(self, sources: Sequence[Source], with_attention: bool = False) -> Stepper: ...

@@ -24,7 +24,7 @@ class TorchEngine:
     def __init__(self, ensemble: Ensemble, device: torch.device, precision: str) -> None:
         self.device, self.dtype = device, choose_dtype(precision, device)
         self.name = f"{str(self.dtype).removeprefix('torch.')} on {device}"
-        self.batch_tokens = 16384 if device.type == "cuda" else 1536
+        self.batch_tokens, self.batch_logits = (16384, 1 << 28) if device.type == "cuda" else (1536, 1 << 25)
         self.networks = [load_network(model, device) for model in ensemble.models]
         for network in self.networks:
             for module in network.modules():

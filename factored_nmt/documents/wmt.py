@@ -47,17 +47,22 @@ def read_test_set(path: Path, target: str) -> TestSet:
     return found
 
 
-def aligned_with(test_set: TestSet, other: TestSet, path: Path) -> list[str]:
-    """The texts of a separate reference or system file, in the order of the test set's segments."""
-    wanted, given = test_set.segments, other.segments
+def read_references(path: Path, test_set: TestSet, target: str) -> list[list[str]]:
+    """The references in a file of their own, in the order of the test set's segments."""
+    other = read_test_set(path, target)
+    # These formats hold the source, and the references only beside it.
+    versions = other.references if isinstance(other, Xml | JsonLines) else [[each.text for each in other.segments]]
+    if not versions:
+        raise UserError(f"{path} holds no complete reference in {target}")
+    wanted, given = ([segment.key for segment in each.segments] for each in (test_set, other))
     if len(wanted) != len(given):
         raise UserError(f"{path} has {len(given)} segments, but the test set has {len(wanted)}")
-    if type(other) is not type(test_set) or [each.key for each in wanted] == [each.key for each in given]:
-        return [segment.text for segment in given]
-    texts = {segment.key: segment.text for segment in given}
-    if missing := [segment.key for segment in wanted if segment.key not in texts]:
+    if type(other) is not type(test_set) or wanted == given:
+        return versions
+    rows = {key: row for row, key in enumerate(given)}
+    if missing := [key for key in wanted if key not in rows]:
         raise UserError(f"{path} lacks segment {missing[0][1]} of the document {missing[0][0]}")
-    return [texts[segment.key] for segment in wanted]
+    return [[texts[rows[key]] for key in wanted] for texts in versions]
 
 
 def _code(name: str | None) -> str | None:

@@ -16,7 +16,15 @@ def has_kernels(device: torch.device) -> bool:
     return device.type == "cpu" and torch.backends.mkldnn.is_available()
 
 
+class Embedding(nn.Embedding):
+    def reset_parameters(self) -> None:
+        """Left to `Transformer.initialize`, so that loading a model draws no random numbers first."""
+
+
 class Linear(nn.Linear):
+    def reset_parameters(self) -> None:
+        """As for `Embedding`."""
+
     def forward(self, inputs: Tensor, relu: bool = False) -> Tensor:
         if has_kernels(inputs.device):
             return cpu_ops.Linear.apply(inputs, self.weight, self.bias, relu)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor, nn
 
-from factored_nmt.model.ops import AddNorm, Linear
+from factored_nmt.model.ops import AddNorm, Embedding, Linear
 from factored_nmt.model.packing import Batch, Side
 from factored_nmt.model.shape import POSITIONS, Shape
 
@@ -93,10 +93,10 @@ class Transformer(nn.Module):
     def __init__(self, shape: Shape, dropout: float = 0.0) -> None:
         super().__init__()
         self.shape = shape
-        self.embedding = nn.Embedding(shape.target_vocab_size, shape.width)
-        self.source_embedding = None if shape.ties_source else nn.Embedding(shape.source_vocab_size, shape.width)
-        self.output_embedding = None if shape.ties_output else nn.Embedding(shape.target_vocab_size, shape.width)
-        self.factor_embeddings = nn.ModuleList(nn.Embedding(size, width) for size, width in shape.factors)
+        self.embedding = Embedding(shape.target_vocab_size, shape.width)
+        self.source_embedding = None if shape.ties_source else Embedding(shape.source_vocab_size, shape.width)
+        self.output_embedding = None if shape.ties_output else Embedding(shape.target_vocab_size, shape.width)
+        self.factor_embeddings = nn.ModuleList(Embedding(size, width) for size, width in shape.factors)
         self.register_buffer("source_positions", sinusoids(POSITIONS, shape.encoder_width))
         self.register_buffer("target_positions", sinusoids(POSITIONS, shape.width))
         self.encoder = nn.ModuleList(EncoderLayer(shape, dropout) for _ in range(shape.encoder_layers))

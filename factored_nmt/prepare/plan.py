@@ -14,7 +14,7 @@ from factored_nmt.config.schema import Config, Corpus
 from factored_nmt.errors import UserError
 from factored_nmt.records import Route
 from factored_nmt.shards import MANIFEST_FILE, ShardFolder
-from factored_nmt.storage import differences, file_digest, fingerprint, read_json, remove, write_json
+from factored_nmt.storage import differences, file_digest, fingerprint, read_json, remove, sync, write_json
 from factored_nmt.text.factors import Factors
 
 STEPS = ("filter", "tokenize", "truecase", "sentencepiece", "factor", "shard")
@@ -43,6 +43,7 @@ class Stage:
         self.folder.mkdir(parents=True)
 
     def finish(self, **result: Any) -> None:
+        sync(self.folder)  # or the marker could outlive, in a power cut, the files that it vouches for
         write_json(self.folder / _MARKER, {"key": self.key, "result": result})
 
     def part(self, number: int, suffix: str = "") -> Path:
@@ -89,11 +90,10 @@ class Plan:
         return range(self.filtered(corpus).result()["parts"])
 
     def filtered(self, corpus: Corpus) -> Stage:
-        inputs = self._contents(corpus), self.language_pairs(corpus), self.recipe["valid"], self._test_contents
-        return self._stage("filter", corpus.name, inputs, self.recipe["filter"], self.factors.languages)
+        return self._stage("filter", corpus.name, self._kept(corpus), self._held_out)
 
     def tokenized(self, corpus: Corpus) -> Stage:
-        return self._stage("tokenize", corpus.name, self.filtered(corpus).key, self.config.text.tokenizer)
+        return self._stage("tokenize", corpus.name, self._kept(corpus), self.config.text.tokenizer)
 
     def truecaser(self, language: str) -> Stage:
         inputs = [self.tokenized(corpus).key for corpus in self.corpora_with(language)]
@@ -128,12 +128,19 @@ class Plan:
         if config.filter.language_model:
             recipe["filter"]["language_model"] = self._digests[str(config.filter.language_model)]
         recipe["train"] = {corpus.name: self._described(corpus) for corpus in config.train}
+        recipe["train_order"] = list(recipe["train"])  # it decides the factors' ids
         recipe["valid"] = {corpus.name: self._described(corpus) for corpus in config.valid}
-        return recipe | ({"test": self._test_contents} if config.filter.drop_overlap else {})
+        return recipe | ({"test": self._held_out["test"]} if config.filter.drop_overlap else {})
 
-    @property
-    def _test_contents(self) -> dict[str, Any]:
-        return {corpus.name: self._contents(corpus) for corpus in self.config.test}
+    @cached_property
+    def _held_out(self) -> dict[str, Any]:
+        splits = {"valid": self.config.valid, "test": self.config.test}
+        return {split: {each.name: self._contents(each) for each in corpora} for split, corpora in splits.items()}
+
+    def _kept(self, corpus: Corpus) -> list[Any]:
+        """What decides which pairs pass. A new test set changes only the report, unless overlap is dropped."""
+        settings = [self.recipe["filter"], self.factors.languages, self.config.filter.drop_overlap and self._held_out]
+        return [self._contents(corpus), self.language_pairs(corpus), *settings]
 
     def _described(self, corpus: Corpus) -> dict[str, Any]:
         return {"domain": corpus.domain, "checksum": self._contents(corpus)}

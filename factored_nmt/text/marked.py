@@ -23,8 +23,9 @@ class _Removed(NamedTuple):
     kind: Kind
     offset: int
     """Where it stood, in the text that the model reads."""
-    space_before: bool
-    space_after: bool
+    before: str
+    """Its neighbours in the source."""
+    after: str
 
 
 class MarkedSentence:
@@ -47,7 +48,7 @@ class MarkedSentence:
                     self.text += " "  # as a line break or a tab would
                 elif after in (".", ",", "?", "!", ";", ":"):
                     self.text = self.text.rstrip()
-                self._removed.append(_Removed(character, kind, len(self.text), before == " ", after == " "))
+                self._removed.append(_Removed(character, kind, len(self.text), before, after))
         self.text = self.text.rstrip()
 
     @property
@@ -72,7 +73,12 @@ class MarkedSentence:
             inserted.setdefault(place, []).append(removed)
         parts, gap_start = [], 0
         for place, (start, end) in enumerate([*tokens, (len(marked), len(marked))]):
-            parts += [_fill_gap(marked[gap_start:start], inserted.get(place, []), marked[start:end]), marked[start:end]]
+            gap = marked[gap_start:start]
+            if place in inserted:
+                gap = _fill_gap(
+                    translation[gap_start - 1 : gap_start], gap, translation[start : start + 1], inserted[place]
+                )
+            parts += [gap, marked[start:end]]
             gap_start = end
         return "".join(parts).strip(" ")
 
@@ -113,19 +119,23 @@ def _pairs(kinds: list[Kind]) -> list[tuple[int, int]] | None:
     return None if open_tags else pairs
 
 
-def _fill_gap(gap: str, inserted: list[_Removed], next_token: str) -> str:
-    """The marks between two tokens, spaced as in the source, except that no words run together."""
-    if not inserted:
-        return gap
-    spaces = [inserted[0].space_before] + [removed.space_after for removed in inserted]
-    if not gap and not next_token.isalnum():
+def _fill_gap(left: str, gap: str, right: str, inserted: list[_Removed]) -> str:
+    """The marks between two characters, spaced as in the source, except that nothing runs together that did not."""
+    spaces = [inserted[0].before == " "] + [removed.after == " " for removed in inserted]
+    kinds = [removed.kind for removed in inserted]
+    if not gap and not right.isalnum():
         spaces[-1] = False
-        spaces[0] &= inserted[0].kind is not Kind.OPEN
-    if gap:
-        for index, removed in enumerate(inserted):
-            if removed.kind is Kind.WORD and any(spaces[index : index + 2]):
-                spaces[index] = spaces[index + 1] = True
-        kinds = [removed.kind for removed in inserted]
-        if not any(spaces) and set(kinds) <= {Kind.OPEN, Kind.CLOSE}:
-            spaces[kinds.index(Kind.OPEN) if Kind.OPEN in kinds else -1] = True
+        spaces[0] &= kinds[0] is not Kind.OPEN
+    for index, removed in enumerate(inserted):
+        if removed.kind in _WORDLIKE:
+            last = index == len(inserted) - 1
+            if index == 0 and left.isalnum() and not removed.before.isalnum():
+                spaces[0] = True
+            if last:
+                spaces[-1] |= right.isalnum() and not removed.after.isalnum()
+            else:
+                spaces[index + 1] |= removed.after != inserted[index + 1].mark
+    parted_words_in_source = inserted[-1].after.isalnum() and not set(kinds) <= {Kind.OPEN, Kind.CLOSE}
+    if gap and not any(spaces) and not parted_words_in_source:
+        spaces[kinds.index(Kind.OPEN) if Kind.OPEN in kinds else -1] = True
     return " " * spaces[0] + "".join(each.mark + " " * space for each, space in zip(inserted, spaces[1:], strict=True))

@@ -8,7 +8,7 @@ from factored_nmt.text.spans import MARK
 from factored_nmt.text.tokenizer import Abbreviations
 
 _END = regex.compile(
-    rf"""[.!?…।؟]++(?:[\p{{Pe}}\p{{Pf}}\p{{Pi}}"']|{MARK.pattern}|\s»)*+ """
+    rf"""(?<![.!?…।؟])[.!?…।؟]++(?:[\p{{Pe}}\p{{Pf}}\p{{Pi}}"']|{MARK.pattern}|\s»)*+ """
     rf"""(?=(?:[\p{{Ps}}\p{{Pi}}\p{{Pf}}"'¿¡]\s?|{MARK.pattern} ?){{0,20}}+[\p{{Lu}}\p{{Lo}}])|[。！？]++\p{{Pe}}*+ ?"""
 )
 _END_HINT = regex.compile("[.!?…।؟。！？].")

@@ -11,21 +11,23 @@ from typing import NamedTuple
 import regex
 
 from factored_nmt.errors import UserError
+from factored_nmt.text.truecaser import is_in_capitals
 
 _FIRST_MARK, MAX_SPANS = 0xF0000, 0xFFFE
 MARK = regex.compile("[\U000f0000-\U000ffffd]")
 _URL_END = r"""(?:\([^\s()<>]*\)|[^\s<>"()])*(?<![.,;:!?'’”“»\]])"""
 _ATTRIBUTE = r"""\s++[\w:.\-]++\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s<>"']++)"""
+# Attributes without a value count only after one with, or `x<y and z>w` would be a tag.
 _PATTERNS = {
-    "tag": rf"</?[A-Za-z][\w:.\-]*+(?:{_ATTRIBUTE})*+\s*+/?>|<!--[^<>]*-->",
-    "url": rf"(?:\b[a-z]{{2,10}}://|\bwww\.)(?=\w){_URL_END}",
+    "tag": rf"</?[A-Za-z][\w:.\-]*+(?:{_ATTRIBUTE}(?:{_ATTRIBUTE}|\s++[\w\-]++)*+)?+\s*+/?>|<!--[^<>]*-->",
+    "url": rf"(?i:\b[a-z]{{2,10}}://|\bwww\.)(?=\w){_URL_END}",
     "address": r"(?<![\w.+\-])[\w.+\-]++@[\w\-]++(?:\.[\w\-]++)++",
-    "variable": r"\$\{[^{}]*+\}|\{\{[^{}]*+\}\}|\{[^{}\s]*+\}|(?<!\w)#\w++#|&(?:[a-z]++|#\d++);"
+    "variable": r"\$\{[^{}]*+\}|\{\{[^{}]*+\}\}|\{[^{}\s]*+\}|(?<!\w)#\w++#|&(?:[A-Za-z]\w++|#[xX]?[\da-fA-F]++);"
     r"|(?<!\d)%(?:\d++\$|\(\w++\))?[\-+0]?\d*+(?:\.\d++)?[sdif@](?![a-z])",
     "brackets": r"\[(?:[^\[\]]|\[[^\[\]]*+\])*+\]",
 }
 _SPAN = regex.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _PATTERNS.items()) + f"|{MARK.pattern}")
-_SPAN_HINT = regex.compile("[<@{#%\\[&\U000f0000-\U000ffffd]|://|www\\.")
+_SPAN_HINT = regex.compile("[<@{#%\\[&\U000f0000-\U000ffffd]|://|[wW]{3}\\.")
 _ACRONYM = regex.compile(r"(?<![\w'’])\p{Lu}[\p{Lu}\d]{1,5}(?:-\d++)?(?![\w'’])")
 # A word of an alphabet with case, or else one character as a reader sees it, which for an emoji is several code points.
 _UNIT = regex.compile(r"[\p{Cased}\d][\p{Cased}\d\p{M}]*+|\X")
@@ -77,7 +79,7 @@ class Hider:
         if _SPAN_HINT.search(line):
             line = _SPAN.sub(lambda match: mark(match[0], _kind_of(match)), line)
         # An acronym that the model has never seen would come out as noise. In a line of capitals, none can be told.
-        if known_words is not None and not line[1:].islower() and not (line.isupper() and " " in line):
+        if known_words is not None and not line[1:].islower() and not (is_in_capitals(line) and " " in line):
             line = _ACRONYM.sub(
                 lambda word: word[0] if word[0].lower() in known_words else mark(word[0], Kind.WORD), line
             )

@@ -21,8 +21,13 @@ class Casing(Enum):
     UPPER = "upper"
 
 
+def is_in_capitals(line: str) -> bool:
+    """`str.isupper` alone would take Chinese text with one Latin acronym for capitals."""
+    return line.isupper() and sum(map(str.isupper, line)) >= max(2, sum(map(str.isalpha, line)))
+
+
 def casing_of(line: str) -> Casing:
-    if line.isupper() and sum(map(str.isupper, line)) > 1:
+    if is_in_capitals(line):
         return Casing.UPPER
     return Casing.SENTENCE if recase(line, Casing.SENTENCE) == line else Casing.FRAGMENT
 

@@ -60,11 +60,14 @@ class Checkpoints:
         if progress.best_update in (None, progress.update):
             model.save(self.model_folder)
         if progress.validated_update == progress.update:
-            model.save(self._snapshot_folder / f"{progress.update:08d}")
-        for old in self.snapshots()[:-keep_last]:
+            model.save(self.snapshot(progress.update))
+        for old in map(self.snapshot, self.snapshot_updates()[:-keep_last]):
             # Renamed first, so that half a snapshot is never taken for one.
             remove(trash := old.with_name(".removed"))
             remove(old.rename(trash))
 
-    def snapshots(self) -> list[Path]:
-        return sorted(self._snapshot_folder.glob("[0-9]" * 8))
+    def snapshot(self, update: int) -> Path:
+        return self._snapshot_folder / f"{update:08d}"
+
+    def snapshot_updates(self) -> list[int]:
+        return sorted(int(path.name) for path in self._snapshot_folder.glob("[0-9]" * 8))

@@ -30,9 +30,10 @@ class Objective(nn.Module):
         self.differentiate: likelihood.Differentiate = likelihood.differentiate
         if compiled:
             # Layer by layer: each kind is compiled once, and DDP can send one layer's gradients during the next.
+            torch._dynamo.config.optimize_ddp = False  # which would split the layers further, for the same end
             for layer in (*network.encoder, *network.decoder):
-                layer.compile()
-            self.differentiate = torch.compile(likelihood.differentiate_in_torch)
+                layer.compile(dynamic=True)  # or the first batch of another size would compile it all again
+            self.differentiate = torch.compile(likelihood.differentiate_in_torch, dynamic=True)
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         output_layer = self.network.output_weight, self.network.output_bias

@@ -23,6 +23,7 @@ from factored_nmt.model.transformer import Transformer
 from factored_nmt.records import HeldOutSet
 from factored_nmt.reports.curves import plot_curves
 from factored_nmt.shards import ShardFolder
+from factored_nmt.storage import fingerprint
 from factored_nmt.text.codec import TextCodec
 from factored_nmt.training.batches import Update, updates
 from factored_nmt.training.checkpoints import Checkpoints
@@ -56,6 +57,7 @@ class Trainer:
         identity = {
             **config.model_dump(include={"model": True, "training": {"optimizer", "metric"}}),
             **shards.manifest.recipe,
+            "vocabulary": fingerprint(codec.subwords.target.names),
         }
         self._checkpoints = Checkpoints(config.workdir, identity)
         self.progress = self._checkpoints.restore(self.learner)
@@ -84,6 +86,8 @@ class Trainer:
                 self._save(validate=True)
             if progress.averaged_update < progress.update:
                 self._try_average()
+            if signal_number := self.gang.max([stop.signal_number])[0]:
+                raise self._interruption(signal_number)
         if self._monitor:
             plot_curves(self._monitor.metrics_path)
         why = f", as {settings.metric} stopped improving" if progress.out_of_patience(settings) else ""
@@ -110,15 +114,19 @@ class Trainer:
                 self._monitor.show_progress()
             if signal_number:
                 self._save(validate=False)
-                name = signal.Signals(int(signal_number)).name
-                message = f"stopped by {name} at update {progress.update}; the same command resumes"
-                raise Interrupted(int(signal_number), message)
+                raise self._interruption(signal_number)
             if self._validation_due():
                 self._save(validate=True)
             elif progress.seconds - self._saved_seconds >= 60 * settings.checkpoint_minutes:
                 self._save(validate=False)
             if progress.finished(settings):
                 return
+
+    def _interruption(self, signal_number: float) -> Interrupted:
+        number = signal.Signals(int(signal_number))
+        return Interrupted(
+            number, f"stopped by {number.name} at update {self.progress.update}; the same command resumes"
+        )
 
     def _validation_due(self) -> bool:
         progress = self.progress
@@ -178,7 +186,10 @@ class Trainer:
 
     def _try_average(self) -> None:
         progress = self.progress
-        snapshots = self._checkpoints.snapshots()[-self.settings.average_last :]
+        count = self.settings.average_last
+        # Rank 0 says which, since another machine's listing of the folder may lag behind.
+        kept = [0] * count + (self._checkpoints.snapshot_updates() if self.gang.leads else [])
+        snapshots = [self._checkpoints.snapshot(int(update)) for update in self.gang.max(kept[-count:]) if update]
         if len(snapshots) < 2 or progress.best_score is None:
             return
         model = average_models(snapshots)

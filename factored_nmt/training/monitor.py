@@ -32,7 +32,7 @@ class Monitor(ExitStack):
         self._board = self.enter_context(_open_board(reports, progress.update)) if settings.tensorboard else None
         reports.mkdir(parents=True, exist_ok=True)
         self.metrics_path = reports / "metrics.jsonl"
-        self._metrics = self.enter_context(self.metrics_path.open("ab", buffering=0))
+        self._metrics = self.enter_context(self.metrics_path.open("ab"))
         # What was logged after the checkpoint is about to happen again.
         progress.metrics_bytes = self._metrics.truncate(min(progress.metrics_bytes, self._metrics.tell()))
         console = Console(stderr=True)
@@ -71,6 +71,7 @@ class Monitor(ExitStack):
         when = {"update": progress.update, "seconds": round(progress.seconds, 2), "tokens": progress.target_tokens}
         record = {"kind": kind, **when, **labels, **values}
         progress.metrics_bytes += self._metrics.write(f"{json.dumps(record, ensure_ascii=False)}\n".encode())
+        self._metrics.flush()
         if self._board:
             for name, value in values.items():
                 self._board.add_scalar(f"{kind}_{name}/{labels.get('set', 'all')}", value, progress.update)

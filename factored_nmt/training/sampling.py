@@ -14,6 +14,8 @@ import numpy as np
 from factored_nmt.records import Direction
 from factored_nmt.shards import Group, Pairs, ShardFolder
 
+_MIN_MEAN_RATE = 0.02
+
 
 class Position(NamedTuple):
     epoch: int = 0
@@ -33,14 +35,18 @@ class Draw(NamedTuple):
 
 
 def group_rates(groups: Sequence[Group], weights: Mapping[str, float], temperature: float) -> np.ndarray:
-    """How often a pair of each group is drawn in an epoch. The most favoured are drawn once, the others less."""
+    """How often a pair of each group is drawn in an epoch. The most favoured are drawn once, the others less.
+
+    Repeats would fall close together, so they happen only where a pass over a shard would yield too few pairs.
+    """
     sizes: dict[Direction, float] = defaultdict(float)
     for group in groups:
         sizes[group.route.direction] += group.pairs * weights[group.corpus]
     rates = np.array(
         [weights[g.corpus] * sizes[g.route.direction] ** (1 / temperature - 1) if g.pairs else 0.0 for g in groups]
     )
-    return rates / rates.max()
+    mean = np.average(rates, weights=[group.pairs for group in groups])
+    return rates / min(rates.max(), mean / _MIN_MEAN_RATE)
 
 
 class PairStream:
@@ -77,5 +83,6 @@ class PairStream:
         # Each pair has a fixed phase, so one with a rate of 1/3 comes up exactly every third epoch.
         phases = np.random.default_rng((self._seed, 1, number)).random(len(self._shard))
         rates = self._rates[self._shard.index["group"]]
-        self._order = np.flatnonzero((phases + epoch * rates) % 1 < rates)
+        counts = (phases + (epoch + 1) * rates).astype(np.int64) - (phases + epoch * rates).astype(np.int64)
+        self._order = np.repeat(np.arange(len(counts)), counts)
         np.random.default_rng((self._seed, 2, epoch, number)).shuffle(self._order)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from factored_nmt.corpus.lines import open_output
-from factored_nmt.documents.wmt import aligned_with, read_test_set
+from factored_nmt.documents.wmt import read_references, read_test_set
 from factored_nmt.errors import RunError
 from factored_nmt.evaluation.report import assess
 from factored_nmt.model.folder import WEIGHTS_FILE
@@ -35,7 +35,7 @@ def submit(
     domain = factors.domain(route[2], target)
     test_set = read_test_set(path, target)
     segments = test_set.segments
-    references = [aligned_with(test_set, read_test_set(each, target), each) for each in reference_paths]
+    references = [texts for each in reference_paths for texts in read_references(each, test_set, target)]
 
     by_language = defaultdict(list)
     for number, segment in enumerate(segments):

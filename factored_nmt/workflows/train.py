@@ -1,11 +1,13 @@
 """Training as a job: check the shards against the config, hold the folder, and lend the loop a translator."""
 
 import logging
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 
 import torch
 
 from factored_nmt.config.schema import Config
+from factored_nmt.errors import RunError
 from factored_nmt.hardware import keep_freed_memory
 from factored_nmt.model.folder import Model
 from factored_nmt.prepare.plan import codec_folder, current_shards, shard_folder
@@ -23,6 +25,7 @@ def train(config: Config) -> None:
     keep_freed_memory()
     with (
         join_gang(config.training.device, config.training.timeout_minutes) as gang,
+        _explaining_gpu_failures(),
         exclusive(config.workdir) if gang.leads else nullcontext(),
     ):
         if not gang.leads:
@@ -38,3 +41,14 @@ def train(config: Config) -> None:
 
         codec, valid_sets = TextCodec.load(codec_folder(config)), list(held_out_sets(config, config.valid))
         Trainer(config, shards or ShardFolder(shard_folder(config)), codec, valid_sets, translator_of, gang).run()
+
+
+@contextmanager
+def _explaining_gpu_failures() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError:
+        raise RunError("the GPU is out of memory; halve training.batch_tokens and double training.accumulate") from None
+    except torch._dynamo.exc.ShortenTraceback as error:
+        cause = str(error).strip().splitlines()[0]
+        raise RunError(f"torch.compile failed ({cause}); training.compile=false does without it") from None
