@@ -5,7 +5,7 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple, overload
 
@@ -82,6 +82,7 @@ class Translator:
             "prune": prune,
             "engine": self._decoder.engine.name,
         }
+        self._factor_ids = cache(self.codec.factors.ids)
         self._planner = Planner(self.codec, max(settings.longest_source, _MIN_SEGMENT_PIECES))
 
     @overload
@@ -133,7 +134,7 @@ class Translator:
         for (line, translation), route in zip(
             pairs, self.routes([pair[0] for pair in pairs], to, source, domain), strict=True
         ):
-            sources.append(Source(self.codec.encode(line, route.source), self.codec.factors.ids(*route[1:])))
+            sources.append(Source(self.codec.encode(line, route.source), self._factor_ids(route.target, route.domain)))
             targets.append(self.codec.encode(translation, route.target, as_target=True))
         scored = self.score_ids(sources, targets)
         return [Translation(pair[1], *found[1:]) for pair, found in zip(pairs, scored, strict=True)]
@@ -232,7 +233,7 @@ class Translator:
             results[row][rank] = found._replace(text=segment.marked.restore(found.text, weights))
 
     def _source(self, segment: Segment) -> Source:
-        return Source(segment.ids, self.codec.factors.ids(segment.route.target, segment.route.domain))
+        return Source(segment.ids, self._factor_ids(segment.route.target, segment.route.domain))
 
 
 def _join(

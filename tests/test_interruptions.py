@@ -59,8 +59,9 @@ def workers_of(process):
 
 
 def test_a_run_stopped_again_and_again_gives_the_weights_of_an_unbroken_one(tiny, tmp_path):
+    compiling_afresh = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "kernels")}  # as the first run after an install
     run(["cp", "-a", workdir(tiny), tmp_path / "unbroken"])
-    fnmt("train", tiny, *STEADY, f"workdir={tmp_path / 'unbroken'}")
+    fnmt("train", tiny, *STEADY, f"workdir={tmp_path / 'unbroken'}", env=compiling_afresh)
     chance = random.Random(0)
     for number in (signal.SIGKILL, signal.SIGTERM, signal.SIGKILL, signal.SIGUSR1, signal.SIGKILL):
         with started([*FNMT, "train", tiny, *STEADY]) as process:

@@ -47,7 +47,7 @@ class _Loader(yaml.SafeLoader):
 
 
 _Loader.add_multi_constructor("!", lambda loader, _, node: loader.construct_mapping(node, deep=True))
-_Loader.add_constructor("tag:yaml.org,2002:python/tuple", lambda loader, node: loader.construct_sequence(node))
+_Loader.add_multi_constructor("tag:yaml.org,2002:python/tuple", lambda loader, _, node: loader.construct_sequence(node))
 
 
 def import_sockeye(folder: Path, processing: TextProcessing, params: Path | None = None) -> Model:

@@ -3,23 +3,24 @@
 import numpy as np
 
 from factored_nmt.kernels.compiling import inner_kernel, kernel
-from factored_nmt.kernels.simd import exp, larger, read, write
+from factored_nmt.kernels.simd import add_scaled, dot, exp, filled, larger, load, read, write
 from factored_nmt.records import EOS, PAD
 
 Array = np.ndarray
-_BLOCK = 64
+_LANES, _BLOCK = 16, 64
 IMPOSSIBLE = -1e30
 """The logit of the padding beyond the vocabulary."""
 
 
 @inner_kernel
 def _log_sum_exp(logits: Array, row: int) -> np.float32:
-    top, total = np.float32(IMPOSSIBLE), np.float32(0)
+    """The row's length must be a multiple of `_LANES`, as the int8 product makes it."""
+    top, sums = np.float32(IMPOSSIBLE), filled(0.0, _LANES)
     for column in range(logits.shape[1]):
         top = larger(top, read(logits, row, column))
-    for column in range(logits.shape[1]):
-        total += exp(read(logits, row, column) - top)
-    return top + np.log(total)
+    for column in range(0, logits.shape[1], _LANES):
+        sums = add_scaled(sums, 1.0, exp(add_scaled(filled(-top, _LANES), 1.0, load(logits, row, column, _LANES))))
+    return top + np.log(dot(sums, filled(1.0, _LANES)))
 
 
 @kernel

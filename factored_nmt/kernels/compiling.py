@@ -5,9 +5,9 @@ from typing import Any
 
 from numba import njit
 
-# Reordering sums lets loops vectorise. NaN and infinity keep their meaning, so a diverged model is noticed.
-_FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
-_OPTIONS = {"cache": True, "nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
+# No fastmath: with it, a kernel rounds differently in the process that compiles it than in those that load it from the
+# cache, and a resumed run drifts from an unbroken one. Sums state their order instead; see `sums`.
+_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy"}
 
 
 def kernel(function: Callable[..., Any]) -> Any:

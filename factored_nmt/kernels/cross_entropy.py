@@ -5,6 +5,7 @@ from numba import prange
 
 from factored_nmt.kernels.compiling import kernel, parallel_kernel
 from factored_nmt.kernels.simd import exp, larger, read, write
+from factored_nmt.kernels.sums import row_sum
 from factored_nmt.records import PAD
 
 Array = np.ndarray
@@ -15,22 +16,22 @@ BLOCK_ROWS = 32
 def _block(block: int, logits: Array, bias: Array, labels: Array, smoothing: float, outputs: tuple) -> None:
     losses, d_bias = outputs
     rows, size = logits.shape
-    scratch = np.empty(size, np.float32)
+    as_row = np.empty((1, size), np.float32)
+    scratch = as_row[0]
     for row in range(block * BLOCK_ROWS, min(rows, (block + 1) * BLOCK_ROWS)):
         label = labels[row]
         if label == PAD:
             for column in range(size):
                 write(logits, row, column, 0.0)
             continue
-        top, logit_sum, total = np.float32(-1e30), np.float32(0), np.float32(0)
+        top = np.float32(-1e30)
         for column in range(size):
             scratch[column] = read(logits, row, column) + bias[column]
             top = larger(top, scratch[column])
-            logit_sum += scratch[column]
-        label_logit = scratch[label]
+        label_logit, logit_sum = scratch[label], row_sum(as_row, 0)
         for column in range(size):
             scratch[column] = exp(scratch[column] - top)
-            total += scratch[column]
+        total = row_sum(as_row, 0)
         normaliser = top + np.log(total)
         losses[row, 0] = normaliser - label_logit
         losses[row, 1] = normaliser - (1 - smoothing) * label_logit - smoothing * logit_sum / size

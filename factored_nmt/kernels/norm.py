@@ -5,6 +5,7 @@ from numba import prange
 
 from factored_nmt.kernels.compiling import inner_kernel, parallel_kernel
 from factored_nmt.kernels.simd import dropout_factor, read, write
+from factored_nmt.kernels.sums import centred_dot, row_sum
 
 Array = np.ndarray
 EPSILON = 1e-6  # Sockeye's
@@ -15,15 +16,9 @@ BLOCK_ROWS = 64
 @inner_kernel
 def moments(rows: Array, row: int) -> tuple[np.float32, np.float32]:
     """A row's mean, and the reciprocal of its standard deviation."""
-    width = rows.shape[1]
-    total, squares = np.float32(0), np.float32(0)
-    for column in range(width):
-        total += read(rows, row, column)
-    mean = total / np.float32(width)
-    for column in range(width):
-        centred = read(rows, row, column) - mean
-        squares += centred * centred
-    return mean, np.float32(1) / np.sqrt(squares / np.float32(width) + np.float32(EPSILON))
+    width = np.float32(rows.shape[1])
+    mean = row_sum(rows, row) / width
+    return mean, np.float32(1) / np.sqrt(centred_dot(rows, rows, row, mean, mean) / width + np.float32(EPSILON))
 
 
 @inner_kernel
@@ -50,17 +45,17 @@ def _backward_block(block: int, saved: tuple, dropout: tuple, gradients: tuple) 
     rows, width = summed.shape
     for row in range(block * BLOCK_ROWS, min(rows, (block + 1) * BLOCK_ROWS)):
         mean, spread = statistics[row, 0], statistics[row, 1]
-        shift, tilt = np.float32(0), np.float32(0)
         for column in range(width):
             standard, incoming = (read(summed, row, column) - mean) * spread, read(d_normed, row, column)
             write(d_weight, block, column, read(d_weight, block, column) + incoming * standard)
             write(d_bias, block, column, read(d_bias, block, column) + incoming)
-            shift += incoming * weight[column]
-            tilt += incoming * weight[column] * standard
-        shift, tilt = shift / np.float32(width), tilt / np.float32(width)
+        for column in range(width):
+            write(d_stream, row, column, read(d_normed, row, column) * weight[column])
+        shift = row_sum(d_stream, row) / np.float32(width)
+        tilt = centred_dot(d_stream, summed, row, np.float32(0), mean) * spread / np.float32(width)
         for column in range(width):
             standard = (read(summed, row, column) - mean) * spread
-            through_norm = (read(d_normed, row, column) * weight[column] - shift - standard * tilt) * spread
+            through_norm = (read(d_stream, row, column) - shift - standard * tilt) * spread
             write(d_stream, row, column, read(d_summed, row, column) + through_norm)
         for column in range(width):
             kept = dropout_factor(seed + row * width + column, threshold, scale)

@@ -6,6 +6,7 @@ index is checked.
 
 import math
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,6 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 F32, I32, I16 = ir.FloatType(), ir.IntType(32), ir.IntType(16)
-_FAST = ("reassoc", "contract", "nsz")
 
 
 class Vector(types.Type):
@@ -30,13 +30,17 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(F32, vector.lanes))
 
 
+@cache
 def lanes(count: int) -> np.ndarray:
-    """An argument whose type holds a vector's length, so that a kernel is compiled and cached for each length."""
-    return np.empty(0, f"S{count}")
+    """An argument whose type holds a vector's length, so that a kernel is compiled and cached for each length.
+
+    Its `itemsize` is that length. numba recognises a record type at once; a string type costs it 0.2 ms on every call.
+    """
+    return np.empty(0, [("lanes", np.uint8, (count,))])
 
 
 def _lane_count(marker: Any) -> int:
-    return marker.literal_value if isinstance(marker, types.IntegerLiteral) else marker.dtype.count
+    return marker.literal_value if isinstance(marker, types.IntegerLiteral) else marker.dtype.size
 
 
 def _like(value: Any, element: Any) -> Any:
@@ -57,6 +61,17 @@ def call(builder: Any, name: str, result: Any, arguments: list[Any], fastmath: t
 def splat(builder: Any, scalar: Any, count: int) -> Any:
     one = builder.insert_element(ir.VectorType(scalar.type, count)(ir.Undefined), scalar, I32(0))
     return builder.shuffle_vector(one, one, ir.VectorType(I32, count)(None))
+
+
+def _multiply_add(builder: Any, left: Any, right: Any, augend: Any) -> Any:
+    kind = f"v{left.type.count}f32" if isinstance(left.type, ir.VectorType) else "f32"
+    return call(builder, f"llvm.fmuladd.{kind}", left.type, [left, right, augend])
+
+
+def _lanes_from(builder: Any, vector: Any, first: int, count: int) -> Any:
+    """`count` lanes, with zeros beyond the vector's end."""
+    picks = [min(lane, vector.type.count) for lane in range(first, first + count)]
+    return builder.shuffle_vector(vector, vector.type(None), ir.VectorType(I32, count)(picks))
 
 
 def _widen(builder: Any, stored: Any) -> Any:
@@ -133,7 +148,7 @@ def add_scaled(_: Any, total: Any, factor: Any, vector: Any) -> Any:
     """`total + factor * vector` for a scalar factor."""
 
     def emit(builder: Any, augend: Any, scalar: Any, values: Any) -> Any:
-        return builder.fadd(augend, builder.fmul(splat(builder, scalar, total.lanes), values, flags=_FAST), flags=_FAST)
+        return _multiply_add(builder, splat(builder, scalar, total.lanes), values, augend)
 
     return total(total, types.float32, vector), _operation(emit)
 
@@ -141,8 +156,14 @@ def add_scaled(_: Any, total: Any, factor: Any, vector: Any) -> Any:
 @intrinsic
 def dot(_: Any, one: Any, other: Any) -> Any:
     def emit(builder: Any, left: Any, right: Any) -> Any:
-        products = builder.fmul(left, right, flags=_FAST)
-        return call(builder, f"llvm.vector.reduce.fadd.v{one.lanes}f32", F32, [F32(0), products], _FAST)
+        count = min(16, 1 << (one.lanes - 1).bit_length())
+        sums = builder.fmul(*(_lanes_from(builder, side, 0, count) for side in (left, right)))
+        for first in range(count, one.lanes, count):
+            factors = [_lanes_from(builder, side, first, count) for side in (left, right)]
+            sums = _multiply_add(builder, factors[0], factors[1], sums)
+        while count := count // 2:
+            sums = builder.fadd(_lanes_from(builder, sums, 0, count), _lanes_from(builder, sums, count, count))
+        return builder.extract_element(sums, I32(0))
 
     return types.float32(one, other), _operation(emit)
 
@@ -176,7 +197,7 @@ def exp(_: Any, power: Any) -> Any:
         series = number(0)
         for order in range(6, -1, -1):  # Taylor series of 2 ** rest, with rest within ±0.5
             term = number(math.log(2) ** order / math.factorial(order))
-            series = builder.fadd(builder.fmul(series, rest, flags=("contract",)), term, flags=("contract",))
+            series = _multiply_add(builder, series, rest, term)
         exponent = builder.shl(builder.add(whole, _constant(value, I32, 127)), _constant(value, I32, 23))
         return builder.fmul(series, builder.bitcast(exponent, value.type))
 
