@@ -163,9 +163,10 @@ def test_an_untied_model_without_factors_reads_text_with_its_own_text_models(sam
         [lines_of(sample / "survey/train.en")[n] for n in rows]
     )
     assert len(rows) == 8
-    assert [line.replace(" ", "").lower() for line in ours] == [
-        line.replace(" ", "").replace("▁", "").lower() for line in theirs
-    ]
+    for text, output in zip(
+        ours, theirs, strict=True
+    ):  # where Sockeye's length limit cuts in, ours is ten pieces later
+        assert text.replace(" ", "").lower().startswith(output.replace(" ", "").replace("▁", "").lower())
     assert all(line[0].isupper() and " ?" not in line for line in ours)
 
 

@@ -72,7 +72,9 @@ class Planner:
 
     def translation(self, segment: Segment, ids: Sequence[int]) -> str:
         """The text of a hypothesis, still without the marks."""
-        text = self._codec.decode(ids, segment.route.target, segment.casing) or segment.text
+        text = self._codec.decode(ids, segment.route.target, segment.casing)
+        if not any(map(str.isalnum, text)):  # the source says more than that, and the audit counts it as a copy
+            return segment.text
         return self._with_acronyms(self._with_same_ends(text, segment), segment)
 
     def _with_same_ends(self, text: str, segment: Segment) -> str:
