@@ -78,11 +78,12 @@ class Workload:
 
     def sockeye(self, members: int) -> float:
         """On an even sample of the lines, at the better of two batch sizes."""
-        write_line_groups(
-            source := self.folder / "source",
-            [self.tokens[:: 1 if self.bench.on_gpu else len(self.tokens) // _SOCKEYE_LINES]],
-        )
-        settings = {"models": [self.exported("sockeye", model) for model in self.models[:members]], "input": source}
+        sample = self.tokens[:: 1 if self.bench.on_gpu else max(1, len(self.tokens) // _SOCKEYE_LINES)]
+        paths = [self.folder / name for name in ("source", "language", "domain")]
+        for field, path in enumerate(paths):
+            write_line_groups(path, [[" ".join(token.split("|")[field] for token in line.split()) for line in sample]])
+        settings = {"models": [self.exported("sockeye", model) for model in self.models[:members]]}
+        settings |= {"input": paths[0], "input-factors": paths[1:]}
         settings |= {"output": self.folder / "sockeye.out", "beam-size": 5, "use-cpu": not self.bench.on_gpu}
         settings |= {"dtype": "float16" if self.bench.on_gpu else "int8"}
         speeds = []
