@@ -38,6 +38,10 @@ def test_a_name_with_the_form_of_a_code_is_a_name():
     assert list(map(language_code, ["Thai", "Urdu", "en-XX"])) == ["th", "ur", "en"]
 
 
+def test_a_decomposed_domain_is_the_composed_one(tmp_path):
+    assert load(tmp_path, "train: [{domain: cafe\u0301, files: {en: a, de: b}}]").train[0].domain == "café"
+
+
 def test_yaml_booleans_stay_text_where_text_is_meant(tmp_path):
     corpora = "".join(f"  - {{domain: {word}, files: {{en: a, no: b}}}}\n" for word in ("off", "no", "on", "2019"))
     config = load(tmp_path, f"train:\n{corpora}text: {{truecase: off}}\ntraining: {{learning_rate: 1e-3}}")

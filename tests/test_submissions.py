@@ -112,3 +112,9 @@ def test_a_broken_test_set_names_its_fault(tmp_path, content, message):
     (tmp_path / "set").write_text(content)
     with pytest.raises(UserError, match=message):
         read_test_set(tmp_path / "set", "de")
+
+
+def test_malformed_json_lines_are_not_translated_as_plain_text(tmp_path):
+    (tmp_path / "set.jsonl").write_text('[\n{"doc_id": 1, "src_text": "a"}\n]')
+    with pytest.raises(UserError, match="line 1: expected a JSON object"):
+        read_test_set(tmp_path / "set.jsonl", "de")

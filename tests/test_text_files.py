@@ -122,8 +122,12 @@ def test_elsewhere_undecodable_bytes_name_the_file_and_line(tmp_path, model):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [("Grüße\n".encode("utf-16"), "UTF-16"), (gzip.compress(b"line\n" * 100)[:-10], "cannot read")],
-    ids=["utf-16", "cut-off gzip"],
+    [
+        ("Grüße\n".encode("utf-16"), "UTF-16"),
+        (gzip.compress(b"line\n" * 100)[:-10], "cannot read"),
+        (b"a\rb\r", "CR alone"),
+    ],
+    ids=["utf-16", "cut-off gzip", "cr"],
 )
 def test_an_unreadable_file_names_its_cause(tmp_path, content, cause):
     (tmp_path / "file").write_bytes(content)

@@ -1,5 +1,6 @@
 """Names the commands, and turns failures into one line and an exit status."""
 
+import io
 import logging
 import os
 import signal
@@ -55,6 +56,8 @@ class _StandardError(logging.Handler):
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # cron and Slurm may set no locale
     logger = logging.getLogger("factored_nmt")
     logger.setLevel(logging.INFO)
     logger.addHandler(_StandardError())

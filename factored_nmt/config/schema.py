@@ -1,6 +1,7 @@
 """Every option, declared once with its type, default, bounds and help. docs/config.md is generated from this file."""
 
 import re
+import unicodedata
 from itertools import permutations
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -40,6 +41,7 @@ OPTIMIZER_DEFAULTS: dict[str, dict[str, Any]] = {
 
 
 def _check_label(label: str) -> str:
+    label = unicodedata.normalize("NFC", label)
     # Labels become file names and the factors of `piece|language|domain` tokens.
     if not re.fullmatch(r"\w[\w.+-]{0,99}", label) or label in SPECIAL_SYMBOLS:
         raise ValueError(f"'{label}' must be one word of letters, digits, '_', '.', '+' or '-'")

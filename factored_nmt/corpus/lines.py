@@ -59,6 +59,8 @@ def raw_line_groups(path: Path | None) -> Iterator[list[bytes]]:
             raise UserError(f"{display_name(path)}, line {count + 1}: longer than {MAX_LINE_BYTES >> 20} MiB")
         if lines:
             yield lines
+    if not count and rest.endswith(b"\r") and b"\r" in rest[:-1]:
+        raise UserError(f"{display_name(path)}: its lines end in CR alone; save it with LF or CRLF line endings")
     if rest:
         yield [rest]
 

@@ -31,14 +31,15 @@ class TestSet(Protocol):
 
 
 def read_test_set(path: Path, target: str) -> TestSet:
-    """The format is told from how the file begins."""
+    """The format is told from the file's name or from how it begins."""
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     start = next((line.lstrip() for line in raw_lines(path) if line.strip()), b"").lower()
     found: TestSet
-    if re.match(rb"<(src|ref|tst)set\b", start):
+    if suffix in (".sgm", ".sgml") or re.match(rb"<(src|ref|tst)set\b", start):
         found = Sgml(path, target)
-    elif start.startswith((b"<?xml", b"<dataset")):
+    elif suffix == ".xml" or start.startswith((b"<?xml", b"<dataset")):
         found = Xml(path, target)
-    elif re.match(rb'\{\s*"', start):
+    elif suffix in (".jsonl", ".json") or re.match(rb'\{\s*"', start):
         found = JsonLines(path, target)
     else:
         found = PlainText(path)

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from factored_nmt.errors import UserError
 from factored_nmt.languages import language_code
 from factored_nmt.records import SPECIAL_SYMBOLS, Route
+from factored_nmt.text.normalize import normalize
 
 
 class Factor(BaseModel):
@@ -70,7 +71,7 @@ class Factors(BaseModel):
         """Without a name, the first domain in the config that was trained into this language."""
         if name is None:
             return next(route.domain for route in self.routes if route.target == target)
-        matches = [name] if name in self.domains else [d for d in self.domains if d.lower() == name.strip().lower()]
+        matches = [name] if name in self.domains else [d for d in self.domains if d.lower() == normalize(name).lower()]
         if not matches:
             raise UserError(f"the model has no domain '{name}'; it has {', '.join(self.domains)}")
         return matches[0]
