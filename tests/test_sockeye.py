@@ -167,7 +167,7 @@ def test_an_untied_model_without_factors_reads_text_with_its_own_text_models(sam
         ours, theirs, strict=True
     ):  # where Sockeye's length limit cuts in, ours is ten pieces later
         assert text.replace(" ", "").lower().startswith(output.replace(" ", "").replace("▁", "").lower())
-    assert all(line[0].isupper() and " ?" not in line for line in ours)
+    assert all(next(filter(str.isalpha, line)).isupper() and " ?" not in line for line in ours)
 
 
 @pytest.mark.parametrize(
