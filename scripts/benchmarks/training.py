@@ -21,7 +21,7 @@ SETUPS = {
 }
 _SOCKEYE_UPDATES = 2150
 # A decaying learning rate needs its budget in advance, so each budget is a run of its own.
-_BUDGETS = {Fnmt: (700, 850, 1000, 1200), Eole: (1400, _SOCKEYE_UPDATES, 3000)}
+_BUDGETS = {Fnmt: (700, 780, 1000, 1200), Eole: (1400, _SOCKEYE_UPDATES, 3000)}
 
 
 def prepared(bench: Bench, valid_lines: int = 20) -> Data:
