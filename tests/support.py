@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import subprocess
 import sys
 import time
@@ -92,6 +93,15 @@ def random_model(folder, seed=0, **changes):
 def metrics_of(workdir):
     path = workdir / "reports" / "metrics.jsonl"
     return [json.loads(line) for line in lines_of(path)] if path.exists() else []
+
+
+def last_reported_update(workdir):
+    return max((record["update"] for record in metrics_of(workdir)), default=0)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 def wait_for(condition, seconds=120):

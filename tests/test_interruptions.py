@@ -4,7 +4,6 @@ import os
 import random
 import resource
 import signal
-import socket
 import subprocess
 import time
 from contextlib import contextmanager
@@ -12,7 +11,21 @@ from pathlib import Path
 
 import pytest
 import torch
-from support import FNMT, ROOT, TINY, WITH_FNMT, fnmt, metrics_of, refusal, run, sample_corpora, wait_for, write_config
+from support import (
+    FNMT,
+    ROOT,
+    TINY,
+    WITH_FNMT,
+    fnmt,
+    free_port,
+    last_reported_update,
+    metrics_of,
+    refusal,
+    run,
+    sample_corpora,
+    wait_for,
+    write_config,
+)
 
 from factored_nmt import Translator
 
@@ -39,12 +52,8 @@ def checkpoint(tiny):
     return torch.load(workdir(tiny) / "checkpoint.pt", weights_only=True)
 
 
-def reported(tiny):
-    return max((record["update"] for record in metrics_of(workdir(tiny))), default=0)
-
-
 def wait_past(tiny, update, process):
-    wait_for(lambda: reported(tiny) > update or process.poll() is not None)
+    wait_for(lambda: last_reported_update(workdir(tiny)) > update or process.poll() is not None)
     assert process.poll() is None, process.stderr.read()
 
 
@@ -65,7 +74,7 @@ def test_a_run_stopped_again_and_again_gives_the_weights_of_an_unbroken_one(tiny
     chance = random.Random(0)
     for number in (signal.SIGKILL, signal.SIGTERM, signal.SIGKILL, signal.SIGUSR1, signal.SIGKILL):
         with started([*FNMT, "train", tiny, *STEADY]) as process:
-            wait_past(tiny, reported(tiny) + 20, process)
+            wait_past(tiny, last_reported_update(workdir(tiny)) + 20, process)
             time.sleep(chance.random() * 0.05)
             process.send_signal(number)
             assert process.wait(60) == (-number if number == signal.SIGKILL else 128 + number)
@@ -158,8 +167,7 @@ def test_two_ranks_give_the_gradient_of_one_with_the_same_batches(tiny):
 
 def test_when_a_rank_on_another_machine_dies_the_job_ends_with_the_cause(tiny):
     fnmt("train", tiny, "training.max_updates=20")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        gang = os.environ | {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(probe.getsockname()[1]), "WORLD_SIZE": "2"}
+    gang = os.environ | {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port()), "WORLD_SIZE": "2"}
     command = [*FNMT, "train", tiny, *LONG]
     with started(command, env=gang | {"RANK": "0"}) as first, started(command, env=gang | {"RANK": "1"}) as second:
         wait_past(tiny, 20, first)

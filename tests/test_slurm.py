@@ -8,7 +8,7 @@ import subprocess
 from contextlib import ExitStack
 
 import pytest
-from support import ROOT, WITH_FNMT, metrics_of, run, wait_for
+from support import ROOT, WITH_FNMT, free_port, last_reported_update, run, wait_for
 
 pytestmark = [
     pytest.mark.slow,
@@ -16,11 +16,6 @@ pytestmark = [
         not shutil.which("slurmctld") or os.geteuid() != 0, reason="needs root, and slurmctld, slurmd and slurm-client"
     ),
 ]
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 @pytest.fixture
@@ -67,16 +62,13 @@ def test_a_job_survives_its_time_limit_and_a_requeue(slurm, tiny, tmp_path):
         "sbatch", "--parsable", "--output=log", "--cpus-per-task=2", ROOT / "pipeline/train.slurm", tiny, *budget
     )
 
-    def reported():
-        return max((record["update"] for record in metrics_of(tiny.parent / "run")), default=0)
-
     def state():
         return slurm("squeue", "--noheader", "--states=all", "--format=%T", f"--job={job}")
 
     # The first is what Slurm sends before the time limit; the second is what pre-emption does.
     for interruption in (["scancel", "--batch", "--signal=USR1", job], ["scontrol", "requeue", job]):
-        before = reported()
-        wait_for(lambda before=before: reported() > before + 50)
+        before = last_reported_update(tiny.parent / "run")
+        wait_for(lambda before=before: last_reported_update(tiny.parent / "run") > before + 50)
         slurm(*interruption)
         wait_for(lambda: state() == "PENDING", 90)
     wait_for(lambda: state() in ("COMPLETED", "FAILED"), 240)

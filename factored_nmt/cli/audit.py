@@ -29,7 +29,7 @@ def audit(
     identifier = LanguageIdentifier([language], language_model)
     if language not in identifier.languages:
         raise UserError(f"fastText cannot identify '{lang}'; it knows {', '.join(sorted(identifier.languages))}")
-    groups = aligned_groups([None if file == Path("-") else file, *([source] if source else [])])
+    groups = aligned_groups([options.dash_is_standard(file), *([source] if source else [])])
     result = audit_lines(
         ((row[0], row[1] if source else None) for rows in groups for row in rows), language, identifier
     )

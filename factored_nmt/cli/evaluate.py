@@ -24,7 +24,7 @@ def evaluate(
     from factored_nmt.languages import language_code
 
     options.protect_inputs(output, *references, *hypotheses)
-    texts = read_aligned([*references, *(None if path == Path("-") else path for path in hypotheses)])
+    texts = read_aligned([*references, *map(options.dash_is_standard, hypotheses)])
     scorer = Scorer(texts[: len(references)], language_code(lang) if lang else None)
     results = list(zip(map(str, hypotheses), map(scorer.score, texts[len(references) :]), strict=True))
     if as_json:

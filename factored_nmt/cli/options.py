@@ -9,7 +9,7 @@ from typer import Argument, Option
 from factored_nmt.errors import UserError
 
 
-def _dash_is_standard(path: Path | None) -> Path | None:
+def dash_is_standard(path: Path | None) -> Path | None:
     return None if path == Path("-") else path
 
 
@@ -20,8 +20,8 @@ ModelFolders = Annotated[list[Path], Option("-m", "--model", help="A model folde
 To = Annotated[str | None, Option("--to", help="Target language, such as de or German.")]
 From = Annotated[str | None, Option("--from", help="Source language. Default: detected for each line.")]
 Domain = Annotated[str | None, Option(help="Default: the first that the model has for the target language.")]
-Input = Annotated[Path | None, Option("-i", "--input", callback=_dash_is_standard, help="Default: standard input.")]
-Output = Annotated[Path | None, Option("-o", "--output", callback=_dash_is_standard, help="Default: standard output.")]
+Input = Annotated[Path | None, Option("-i", "--input", callback=dash_is_standard, help="Default: standard input.")]
+Output = Annotated[Path | None, Option("-o", "--output", callback=dash_is_standard, help="Default: standard output.")]
 NewFolder = Annotated[Path, Option("-o", "--output", help="A new folder.")]
 AsJson = Annotated[bool, Option("--json", help="Write JSON.")]
 Beam = Annotated[int | None, Option(help="1 is greedy search. Default: the model's, usually 5.")]

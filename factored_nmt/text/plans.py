@@ -13,6 +13,7 @@ from factored_nmt.text.marked import MarkedSentence
 from factored_nmt.text.normalize import normalize
 from factored_nmt.text.sentences import last_word, split_sentences, split_until
 from factored_nmt.text.spans import MARK, Hider, Span
+from factored_nmt.text.subwords import CASING_PIECES
 from factored_nmt.text.truecaser import Casing, casing_of
 
 _LETTER = regex.compile(r"\p{L}")
@@ -134,7 +135,7 @@ def join_sentences(segments: Sequence[Segment], translations: Sequence[str]) -> 
 def _shares(pieces: list[str], text: str) -> np.ndarray:
     """[piece, character]: 1 where the character comes from the piece. Spaces belong to none."""
     sizes = [1 if piece.startswith("<") and len(piece) > 2 else len(piece.lstrip("▁")) for piece in pieces]
-    if pieces and pieces[-1] in ("<fragment>", "<upper>"):
+    if pieces and pieces[-1] in CASING_PIECES.values():
         sizes[-1] = 0
     owners = np.repeat(np.arange(len(pieces)), sizes)
     places = np.flatnonzero([character != " " for character in text])

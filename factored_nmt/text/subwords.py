@@ -19,9 +19,9 @@ from factored_nmt.text.truecaser import Casing
 from factored_nmt.text.vocabulary import Vocabulary
 
 _SPACE_MARK = "▁"
-_CASING_PIECES = {Casing.FRAGMENT: "<fragment>", Casing.UPPER: "<upper>"}
+CASING_PIECES = {Casing.FRAGMENT: "<fragment>", Casing.UPPER: "<upper>"}
 # No text encodes to these, whatever it holds. A vocabulary cannot grow later, so tags and placeholders get room now.
-RESERVED_PIECES = (*_CASING_PIECES.values(), "<synthetic>", *(f"<ph{number}>" for number in range(32)))
+RESERVED_PIECES = (*CASING_PIECES.values(), "<synthetic>", *(f"<ph{number}>" for number in range(32)))
 _UNSAFE_IN_NAMES = re.compile(r"[\s|]")
 _CACHED_WORDS = 1 << 18
 _LONGEST_LEARNT_TOKEN = 200
@@ -78,7 +78,7 @@ class Subwords:
         self.alphabet = frozenset(piece for piece in pieces if len(piece) == 1) - {_SPACE_MARK}
         self._bytes = [self._bytes_of(id_, piece) for id_, piece in enumerate(pieces)]
         self._literal_space_mark = [self.source.ids[f"<0x{byte:02X}>"] for byte in _SPACE_MARK.encode()]
-        self._casings = {self.source.ids[piece]: casing for casing, piece in _CASING_PIECES.items()}
+        self._casings = {self.source.ids[piece]: casing for casing, piece in CASING_PIECES.items()}
         self._casing_ids = {casing: array("i", [id_]).tobytes() for id_, casing in self._casings.items()}
         self._encode_word = lru_cache(_CACHED_WORDS)(self._encode_word_uncached)
 
