@@ -15,7 +15,7 @@ shift || true
 
 data=$folder/data
 fnmt prepare "$config" "${overrides[@]}"
-fnmt export tokens "$config" "${overrides[@]}" -o "$data"
+[[ -d $folder/model ]] || fnmt export tokens "$config" "${overrides[@]}" -o "$data" # a resume keeps its data
 exec sockeye-train --output "$folder/model" --shared-vocab --source-factors-combine sum \
   --source "$data/train.source" --source-factors "$data/train.language" "$data/train.domain" \
   --target "$data/train.target" \

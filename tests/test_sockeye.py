@@ -83,6 +83,12 @@ def test_sockeye_gives_our_scores_and_greedy_output(model, tokens, combine, tmp_
     assert all((back.weights[name] == weight).all() for name, weight in original.weights.items())
 
 
+def test_token_files_overwrite_nothing(tiny, tmp_path):
+    (tmp_path / "valid.target").write_text("mine\n")
+    assert "valid.target already exists" in refusal("export", "tokens", tiny, "-o", tmp_path)
+    assert (tmp_path / "valid.target").read_text() == "mine\n"
+
+
 def test_every_raw_form_gives_the_same_output(model, tokens, tmp_path):
     source, languages, domains = write_fields(tmp_path, tokens)
     rows = zip(*map(lines_of, (source, languages, domains)), strict=True)

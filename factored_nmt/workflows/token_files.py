@@ -6,6 +6,7 @@ from pathlib import Path
 
 from factored_nmt.config.schema import Config
 from factored_nmt.corpus.lines import open_output
+from factored_nmt.errors import UserError
 from factored_nmt.prepare.plan import codec_folder, current_shards
 from factored_nmt.records import Route
 from factored_nmt.shards import ShardFolder
@@ -17,6 +18,9 @@ _SUFFIXES = ("source", "target", "language", "domain")
 
 
 def write_token_files(config: Config, folder: Path) -> None:
+    for path in (folder / f"{split}.{suffix}" for split in ("train", "valid", "test") for suffix in _SUFFIXES):
+        if path.exists():
+            raise UserError(f"{path} already exists; remove it, or choose another folder")
     shards, codec = current_shards(config), TextCodec.load(codec_folder(config))
     _write(folder / "train", _training_pairs(shards), codec)
     for split in ("valid", "test"):
