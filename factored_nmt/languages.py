@@ -23,3 +23,12 @@ def language_code(name: str) -> str:
     if not code:
         raise UserError(f"'{name}' is not a language; give a code such as 'de' or a name such as 'German'")
     return code
+
+
+@lru_cache(maxsize=4096)
+def usual_script(code: str) -> str | None:
+    """The ISO 15924 name, such as `Latn`."""
+    try:
+        return langcodes.Language.get(code).maximize().script
+    except ValueError:
+        return None

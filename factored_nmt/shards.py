@@ -15,7 +15,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from factored_nmt.records import Route
-from factored_nmt.storage import check_format, read_json, write_json
+from factored_nmt.storage import check_format, read_json, write_array, write_json
 
 FORMAT_VERSION = 1
 MANIFEST_FILE = "manifest.json"
@@ -62,8 +62,8 @@ class Pairs:
         return cls(index, np.array([id_ for pair in pairs for side in pair for id_ in side], np.uint32))
 
     def save(self, stem: Path) -> None:
-        np.save(f"{stem}.index.npy", self.index)
-        np.save(f"{stem}.tokens.npy", self.tokens)
+        write_array(Path(f"{stem}.index.npy"), self.index)
+        write_array(Path(f"{stem}.tokens.npy"), self.tokens)
 
     def __len__(self) -> int:
         return len(self.index)
@@ -78,6 +78,11 @@ class Pairs:
 
     def take(self, rows: np.ndarray | slice) -> "Pairs":
         return Pairs(self.index[rows].copy(), gather_spans(self.tokens, self.starts[rows], self.lengths[rows]))
+
+    def with_last_source_piece(self, piece: int) -> "Pairs":
+        index = self.index.copy()
+        index["source_length"] += 1
+        return Pairs(index, np.insert(self.tokens, self.starts + self.index["source_length"], piece))
 
     def sources(self) -> np.ndarray:
         return gather_spans(self.tokens, self.starts, self.index["source_length"])

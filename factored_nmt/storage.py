@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import xxhash
 
 from factored_nmt.errors import UserError
@@ -56,9 +57,28 @@ def require_new_folder(folder: Path) -> None:
         raise UserError(f"{folder} already exists; choose a new or empty folder")
 
 
-def write_json(path: Path, content: Any) -> None:
+def write_bytes(path: Path, content: bytes) -> None:
     with replacing(path) as scratch:
-        scratch.write_text(json.dumps(content, ensure_ascii=False, indent=1) + "\n", encoding="utf-8")
+        scratch.write_bytes(content)
+
+
+def write_array(path: Path, array: np.ndarray) -> None:
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        np.save(file, array)
+
+
+def write_arrays(path: Path, arrays: dict[str, np.ndarray]) -> None:
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        np.savez(file, allow_pickle=False, **arrays)
+
+
+def read_arrays(path: Path) -> dict[str, np.ndarray]:
+    with np.load(path) as arrays:
+        return dict(arrays)
+
+
+def write_json(path: Path, content: Any) -> None:
+    write_bytes(path, f"{json.dumps(content, ensure_ascii=False, indent=1)}\n".encode(errors="backslashreplace"))
 
 
 def read_json(path: Path) -> Any:

@@ -9,8 +9,9 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple, overload
 
-from factored_nmt.config.schema import MAX_BEAM, MAX_PIECES
+from factored_nmt.config.schema import MAX_BEAM, MAX_PIECES, MAX_TOP_K
 from factored_nmt.decoding.decoder import Decoder
+from factored_nmt.decoding.guard import Guard, Output
 from factored_nmt.decoding.search import Hypothesis, Sampling, Search
 from factored_nmt.decoding.stepping import Ensemble, Source
 from factored_nmt.errors import UserError
@@ -19,6 +20,7 @@ from factored_nmt.model.folder import Model
 from factored_nmt.records import Route
 from factored_nmt.text.language_id import LanguageIdentifier
 from factored_nmt.text.plans import Planner, Segment, join_sentences
+from factored_nmt.text.shortlists import Shortlists
 from factored_nmt.text.spans import MARK, Kind, Span
 
 log = logging.getLogger(__name__)
@@ -27,7 +29,6 @@ ModelLike = str | os.PathLike[str] | Model
 _PRUNING_MARGIN = 2.0
 _MIN_SEGMENT_PIECES = 32
 _SPARE_STEPS = 10  # a one-word source can need a whole phrase
-_MAX_TOP_K = 1000
 
 
 class Translation(NamedTuple):
@@ -37,6 +38,8 @@ class Translation(NamedTuple):
     """The log probability after the length penalty; for several sentences, the mean."""
     complete: bool = True
     """False if the model was still writing at the length limit."""
+    wrong_language: bool = False
+    """The guard found it in another language, and could not mend that."""
 
 
 class Translator:
@@ -49,6 +52,7 @@ class Translator:
         weights: Sequence[float] | None = None,
         log_linear: bool = False,
         prune: bool = True,
+        guard: bool = True,
         sample: int | None = None,
         temperature: float = 1.0,
         seed: int = 1,
@@ -69,7 +73,7 @@ class Translator:
         _require_range("number of threads", 1 if threads is None else threads, 1, 1024)
         self._search = Search(beam, length_penalty, _PRUNING_MARGIN if prune else math.inf)
         if sample is not None:
-            _require_range("number of pieces to sample from", sample, 1, _MAX_TOP_K)
+            _require_range("number of pieces to sample from", sample, 1, MAX_TOP_K)
             _require_range("temperature", temperature, 0.01, 100)
             self._search = Search(1, length_penalty, sampling=Sampling(sample, temperature, (seed,)))
         keep_freed_memory()
@@ -80,6 +84,7 @@ class Translator:
             "weights": list(ensemble.shares),
             "log_linear": log_linear,
             "prune": prune,
+            "guard": guard,
             "engine": self._decoder.engine.name,
         }
         self._factor_ids = cache(self.codec.factors.ids)
@@ -101,6 +106,8 @@ class Translator:
         best = [found[0] for found in self.n_best([line for lines in texts for line in lines], 1, to, source, domain)]
         if cut_off := sum(not each.complete for each in best):
             log.warning("the model did not finish %d of %d lines within the length limit", cut_off, len(best))
+        if wrong := sum(each.wrong_language for each in best):
+            log.warning("%d of %d lines seem to be in the wrong language; n_best tells which", wrong, len(best))
         remaining = iter(best)
         translations = ["\n".join([next(remaining).text for _ in lines]) for lines in texts]
         return translations[0] if isinstance(text, str) else translations
@@ -156,11 +163,21 @@ class Translator:
         candidates = [factors.source(source)] if source else [each for each in factors.sources if each != target]
         if len(candidates) <= 1:
             return [Route((candidates or factors.sources)[0], target, domain)] * len(lines)
-        return [Route(self._identifier.most_likely(line, candidates), target, domain) for line in lines]
+        return [Route(language, target, domain) for language in self._identifier.most_likely(lines, candidates)]
+
+    def reseed(self, *seed: int) -> None:
+        """Make what is sampled from here on independent of what was sampled before."""
+        if sampling := self._search.sampling:
+            self._search = replace(self._search, sampling=sampling._replace(seed=seed))
+            self._decoder.restart_numbering()
 
     @cached_property
     def _identifier(self) -> LanguageIdentifier:
-        return LanguageIdentifier()
+        return LanguageIdentifier(self.codec.factors.languages)
+
+    @cached_property
+    def _guard(self) -> Guard:
+        return Guard(Shortlists(self.codec), self._identifier)
 
     def _search_for(self, count: int) -> Search:
         _require_range("number of translations for each line", count, 1, MAX_BEAM)
@@ -199,18 +216,17 @@ class Translator:
         """Translations with their marks in place."""
         results = [[Translation(segment.original)] for segment in segments]
         rows = [row for row, segment in enumerate(segments) if segment.ids]
-        sources = [self._source(segments[row]) for row in rows]
-        found = self._decoder.search(sources, replace(search, allow_empty=False), count, _SPARE_STEPS)
+        found = self._search_segments([segments[row] for row in rows], replace(search, allow_empty=False), count)
         retry, to_align = [], []
-        for row, hypotheses in zip(rows, found, strict=True):
+        for row, outputs in zip(rows, found, strict=True):
             segment = segments[row]
-            results[row] = [Translation(self._planner.translation(segment, each.ids), *each[1:]) for each in hypotheses]
+            results[row] = [Translation(text, *hypothesis[1:], wrong) for hypothesis, text, wrong in outputs]
             if not (marked := segment.marked):
                 continue
             if not all(marked.keeps_stand_ins(each.text) for each in results[row]):
                 retry.append(row)
             elif marked.needs_attention:
-                to_align += [(row, rank, each.ids) for rank, each in enumerate(hypotheses)]
+                to_align += [(row, rank, each.hypothesis.ids) for rank, each in enumerate(outputs)]
             else:
                 results[row] = [each._replace(text=marked.restore(each.text, None)) for each in results[row]]
         if to_align:
@@ -220,6 +236,18 @@ class Translator:
             for row, translations in zip(retry, self._translate_segments(plain, search, count), strict=True):
                 results[row] = translations
         return results
+
+    def _search_segments(self, segments: list[Segment], search: Search, count: int) -> list[list[Output]]:
+        def run(rows: Sequence[int], sources: Sequence[Source], search: Search, count: int) -> list[list[Output]]:
+            return [
+                [Output(each, self._planner.translation(segments[row], each.ids)) for each in found]
+                for row, found in zip(rows, self._decoder.search(sources, search, count, _SPARE_STEPS), strict=True)
+            ]
+
+        sources = list(map(self._source, segments))
+        if count > 1 or not self.settings["guard"] or not segments:  # an n-best list shows the model as it is
+            return run(range(len(segments)), sources, search, count)
+        return [[best] for best in self._guard.search(sources, [each.route.target for each in segments], search, run)]
 
     def _restore_by_attention(
         self, wanted: list[tuple[int, int, list[int]]], segments: list[Segment], results: list[list[Translation]]
@@ -248,7 +276,8 @@ def _join(
     ]
     total, score = sum(part.log_probability for part in parts), sum(part.score for part in parts) / len(parts)
     inner = [contents[span, route] for span in spans.values() if span.kind is Kind.BRACKETS]
-    return Translation(join_sentences(plan, texts), total, score, all(part.complete for part in parts + inner))
+    complete, wrong = all(part.complete for part in parts + inner), any(part.wrong_language for part in parts + inner)
+    return Translation(join_sentences(plan, texts), total, score, complete, wrong)
 
 
 def _load_ensemble(given: Sequence[ModelLike], weights: Sequence[float] | None, log_linear: bool) -> Ensemble:

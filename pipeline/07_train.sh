@@ -4,9 +4,4 @@
 # shellcheck source=pipeline/common.sh
 source "$(dirname "$0")/common.sh"
 
-processes=${PROCESSES:-$(python3 -c "import torch; print(torch.cuda.device_count())")}
-if ((processes <= 1)); then
-  exec fnmt train "$@"
-fi
-exec torchrun --standalone --nproc-per-node "$processes" --signals-to-handle SIGTERM,SIGINT,SIGHUP,SIGUSR1 \
-  -m factored_nmt train "$@"
+exec_on_all_gpus train "$@"

@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
-# Usage: 10_audit.sh CONFIG [key=value ...]
-# Translate the config's test sets, score them, and count the lines in the wrong language.
+# Usage: [MAX_WRONG=PERCENT] 10_audit.sh CONFIG [key=value ...]
+# Score the config's test sets. Then audit the trained and the fine-tuned model, into reports/audit.html.
+# With MAX_WRONG, fail if any direction has more lines in the wrong language.
 # shellcheck source=pipeline/common.sh
 source "$(dirname "$0")/common.sh"
 
-exec fnmt test "$@"
+fnmt test "$@"
+exec fnmt audit ${MAX_WRONG:+--max-wrong "$MAX_WRONG"} --config "$@"

@@ -19,3 +19,12 @@ fi
 export TORCH_ELASTIC_SHUTDOWN_TIMEOUT=${TORCH_ELASTIC_SHUTDOWN_TIMEOUT:-280}
 # Python and torchrun must come from fnmt's own environment.
 PATH=$(dirname "$(readlink -f "$(command -v fnmt)")"):$PATH
+
+exec_on_all_gpus() {
+  local processes=${PROCESSES:-$(python3 -c "import torch; print(torch.cuda.device_count())")}
+  if ((processes <= 1)); then
+    exec fnmt "$@"
+  fi
+  exec torchrun --standalone --nproc-per-node "$processes" --signals-to-handle SIGTERM,SIGINT,SIGHUP,SIGUSR1 \
+    -m factored_nmt "$@"
+}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel
 
-from factored_nmt.config import schema
+from factored_nmt.config import data, schema
 
 INTRODUCTION = """\
 # Config reference
@@ -40,13 +40,13 @@ def tables(title: str, model: type[BaseModel]) -> Iterator[str]:
     yield f"\n## {title}\n\n| Key | Default | Meaning |\n|---|---|---|"
     for key, field in model.model_fields.items():
         if field.description:
-            unset = field.is_required() or field.default in (None, []) or "Default" in field.description
+            unset = field.is_required() or field.default in (None, [], {}) or "Default" in field.description
             shown = "" if unset else str(field.default).lower()
             yield f"| `{key}` | {defaults_by_choice(title, key) or shown} | {field.description} |"
 
 
 def reference() -> str:
-    sections = {"Top level": schema.Config, "A corpus": schema.Corpus}
+    sections = {"Top level": schema.Config, "A corpus": data.Corpus, "A corpus' split": data.Split}
     sections |= {key: field.annotation for key, field in schema.Config.model_fields.items() if not field.description}
     sections |= {"download": schema.Download, "A file under download.files": schema.RemoteFile}
     return INTRODUCTION + "\n".join(line for title, model in sections.items() for line in tables(title, model)) + "\n"

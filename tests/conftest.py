@@ -99,3 +99,13 @@ def tiny(tiny_prepared, tmp_path):
     """The config of a prepared, untrained system that takes milliseconds an update. Its workdir is `run` beside it."""
     shutil.copytree(tiny_prepared, tmp_path / "tiny")
     return tmp_path / "tiny" / "config.yaml"
+
+
+@pytest.fixture
+def browser_page():
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium).new_page()

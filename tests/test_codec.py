@@ -14,7 +14,7 @@ from factored_nmt.records import EOS
 from factored_nmt.text.codec import TextCodec
 from factored_nmt.text.normalize import normalize
 from factored_nmt.text.tokenizer import GLUE, Tokenizer
-from factored_nmt.text.truecaser import Casing, Truecaser, count_forms, recase
+from factored_nmt.text.truecaser import Casing, Truecaser, count_forms, recase, with_casing
 
 TRICKY = [
     "a▁b ▁ ▁▁c",
@@ -108,3 +108,17 @@ def test_truecasing(line, truecased, casing):
     truecaser = Truecaser.learn(count_forms(["Der Mann und der Hund mit COVID", "Der Ball", "DER DER DER HUND HUND"]))
     assert truecaser.truecase(line) == (truecased, casing)
     assert recase(truecased, casing) == line
+
+
+MANY_LINES = st.lists(st.one_of(st.text(), st.text("aZ1. ,'!\u00a0▁ß", max_size=20), st.just("No. 5 etc. and Dr. X")))
+
+
+@given(MANY_LINES, st.sampled_from(["en", "de", "fr"]))
+def test_whole_parts_are_encoded_as_single_lines_are(translator, lines, language):
+    codec, lines = translator.codec, list(map(normalize, lines))
+    tokenized, truecaser = codec.tokenizers[language].tokenize_all(lines), codec.truecasers[language]
+    assert tokenized == list(map(codec.tokenizers[language].tokenize, lines))
+    assert list(map(truecaser.truecase, tokenized)) == list(map(truecaser._truecase, tokenized))
+    lengths, ids = codec.subwords.encode_all([with_casing(*truecaser.truecase(line)) for line in tokenized])
+    singly = [codec.encode(line, language) for line in lines]
+    assert (lengths.tolist(), ids.tolist()) == (list(map(len, singly)), [id_ for line in singly for id_ in line])

@@ -122,7 +122,8 @@ def test_the_captions_config_downloads_what_is_missing(tmp_path, server, real_da
         name = path.name.replace("valid", "val").replace("test", "test_2016_flickr")
         (tmp_path / "remote" / name).write_bytes(gzip.compress(gzip.decompress(path.read_bytes()), 1))
     monkeypatch.setenv("FNMT_DATA", str(tmp_path / "data"))
-    ensure_files(load_config(ROOT / "configs/captions.yaml", [f"download.url={server}"]))
+    config = load_config(ROOT / "configs/captions.yaml", [f"download.url={server}"])
+    ensure_files(config, config.train + config.valid + config.test)
     fetched = list((tmp_path / "data/captions").iterdir())
     assert len(fetched) == 12
     assert all(text_sha256(path) == text_sha256(real_data / "captions" / path.name) for path in fetched)
@@ -133,13 +134,13 @@ def test_a_bad_download_leaves_no_file(tmp_path, server):
     config = load(tmp_path, MINIMAL + f"download: {{url: '{server}', folder: ., files: {files}}}")
     (tmp_path / "a.de").touch()
     with pytest.raises(UserError, match="404"):
-        ensure_files(config)
+        ensure_files(config, config.train)
     (tmp_path / "remote/a.en").write_text("wrong\n")
     with pytest.raises(UserError, match="but the config expects"):
-        ensure_files(config)
+        ensure_files(config, config.train)
     assert not list(tmp_path.glob("*a.en*"))
     (tmp_path / "remote/a.en").write_text("right\n")
-    ensure_files(config)
+    ensure_files(config, config.train)
     assert (tmp_path / "a.en").read_text() == "right\n"
 
 

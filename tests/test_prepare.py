@@ -1,17 +1,21 @@
+import json
+import shutil
 from collections import Counter
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from support import ROOT, WITH_FNMT, config_of, lines_of, run, sample_corpora, text_of, write_config
+from lxml import html
+from preparing import corpus, decoded, shard_bytes
+from support import ROOT, WITH_FNMT, config_of, fnmt, lines_of, run, sample_corpora, write_config
 
+from factored_nmt.config.corpora import held_out_sets
 from factored_nmt.config.loading import load_config
+from factored_nmt.corpus.lines import read_lines
 from factored_nmt.errors import UserError
-from factored_nmt.prepare.filtering import SeenHashes
+from factored_nmt.prepare import repeats
 from factored_nmt.prepare.pipeline import prepare
 from factored_nmt.prepare.plan import codec_folder, current_shards
-from factored_nmt.prepare.text_steps import sample_sizes
+from factored_nmt.prepare.text_models import sample_sizes
 from factored_nmt.text.codec import TextCodec
 
 GOOD = ("The children are playing in the garden.", "Die Kinder spielen im Garten.")
@@ -22,36 +26,29 @@ DROPPED = {
     "length_ratio": ("Yes.", "Das ist ein sehr langer Satz, der mit dem anderen gar nichts zu tun hat."),
     "identical": ("Microsoft Office", "Microsoft Office"),
     "wrong_language": ("The weather is very nice today.", "Il fait très beau aujourd'hui dans la ville."),
+    "garbled": ("The size of the street.", "Die GrÃ¶ÃŸe der StraÃŸe."),
+    "wrong_script": ("Good day", "Добрый день"),
+    "numbers": ("Added on 19 November 2008", "Aufgenommen am 25. November 2008"),
     "duplicate": GOOD,
 }
 KEPT = [GOOD, ("yes", "ja"), ("never", "nie"), ("no", "überhaupt nicht"), ("…a lot?", "…viel?")]
 
 
-def corpus(folder, stem, pairs, **extra):
-    for language, lines in zip(("en", "de"), zip(*pairs, strict=True), strict=True):
-        (folder / f"{stem}.{language}").write_text(text_of(lines))
-    return {"files": {"en": f"{stem}.en", "de": f"{stem}.de"}, **extra}
-
-
-def shard_bytes(config):
-    return {path.name: path.read_bytes() for path in (config.workdir / "prepared/6-shard").glob("*.npy")}
-
-
-def decoded(config):
-    shards, codec = current_shards(config), TextCodec.load(codec_folder(config))
-    for shard in map(shards.open, range(len(shards))):
-        for row in (shard.take(slice(n, n + 1)) for n in range(len(shard))):
-            route = shards.manifest.groups[row.index["group"][0]].route
-            yield route, codec.decode(row.sources(), route.source), codec.decode(row.targets(), route.target)
-
-
 def test_each_drop_is_counted_under_its_corpus_and_rule(tmp_path):
-    corpora = [corpus(tmp_path, "a", KEPT + list(DROPPED.values()), name="dirty"), corpus(tmp_path, "b", KEPT)]
+    corpora = [
+        corpus(tmp_path, "a", KEPT + list(DROPPED.values()), name="dirty"),
+        corpus(tmp_path, "b", KEPT, domain="other"),
+    ]
     config = config_of(tmp_path, train=corpora, directions=["en-de"])
     dirty, clean = prepare(config)["corpora"]
     assert {rule: count for rule, count in dirty["dropped"].items() if count} == dict.fromkeys(DROPPED, 1)
-    assert (dirty["corpus"], dirty["read"], dirty["kept"], clean["kept"]) == ("dirty", 12, 5, 5)
+    assert (dirty["corpus"], dirty["read"], dirty["kept"], clean["kept"]) == ("dirty", 15, 5, 5)
     assert Counter(pair[1:] for pair in decoded(config)) == Counter(KEPT * 2)
+    rejected = list(read_lines(config.workdir / "reports/rejected/dirty.tsv.gz"))
+    assert rejected[1:] == [
+        "\t".join([str(line), "de-en", rule, german.strip(), english.strip()])
+        for line, (rule, (english, german)) in enumerate(DROPPED.items(), len(KEPT) + 1)
+    ]
 
 
 @pytest.mark.parametrize("drop", [False, True])
@@ -59,7 +56,7 @@ def test_overlap_is_reported_and_dropped_only_on_request(tmp_path, drop):
     test = [corpus(tmp_path, "test", [("yes", "jawohl"), ("new", "neu")])]
     config = config_of(tmp_path, train=[corpus(tmp_path, "a", KEPT)], test=test, filter={"drop_overlap": drop})
     report = prepare(config)
-    assert {"set": "test/general", "language": "en", "lines": 2, "in_train": 1} in report["overlap"]
+    assert {"set": "test/general", "language": "en", "lines": 2, "in_train": int(not drop)} in report["overlap"]
     assert ("yes" in [source for _, source, _ in decoded(config)]) != drop
 
 
@@ -79,7 +76,9 @@ def test_pairs_of_too_many_pieces(tmp_path, overlong, pairs):
 
 
 def test_shards_are_equal_shuffled_and_hold_every_pair_with_its_route(tmp_path, sample):
-    keep_all = dict.fromkeys(("drop_identical", "drop_duplicates", "drop_wrong_language"), False)
+    keep_all = dict.fromkeys(("drop_identical", "drop_duplicates", "drop_wrong_language"), False) | {
+        "numbers": "ignore"
+    }
     corpora = sample_corpora(sample, ["train"], ("en", "de", "fr"))
     config = config_of(tmp_path, **corpora, directions=["en-de", "fr-en"], shards={"pairs": 2500}, filter=keep_all)
     prepare(config)
@@ -109,7 +108,7 @@ def test_the_launchers_give_the_shards_of_one_command_whatever_the_workers(tmp_p
 
 
 def test_only_stale_stages_run_again(tmp_path):
-    content = {"train": [corpus(tmp_path, "a", KEPT, name="a"), corpus(tmp_path, "b", KEPT, name="b")]}
+    content = {"train": [corpus(tmp_path, "a", KEPT, name="a"), corpus(tmp_path, "b", KEPT, name="b", domain="b")]}
 
     def redone(**changes):
         before = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("done.json")}
@@ -120,13 +119,18 @@ def test_only_stale_stages_run_again(tmp_path):
     redone()
     (tmp_path / "a.en").touch()
     assert redone(training={"max_minutes": 1}) == set()
-    assert redone(test=[corpus(tmp_path, "test", KEPT[:1])]) == {"1-filter/a", "1-filter/b"}
+    assert redone(test=[corpus(tmp_path, "test", KEPT[:1])]) == {"1-filter/a/verdicts", "1-filter/b/verdicts"}
     redone()
     assert redone(shards={"pairs": 3}) == {"6-shard"}
     corpus(tmp_path, "b", KEPT[:3])
-    assert {stage for stage in redone() if stage[0] in "12"} == {"1-filter/b", "2-tokenize/b"}
+    assert {stage.split("/")[1] for stage in redone() if stage[0] in "12"} == {"b"}
     (tmp_path / "run/prepared/5-factor/a/done.json").unlink()  # as a kill leaves it
     assert redone() == {"5-factor/a"}
+
+    content["text_models"] = shutil.copytree(tmp_path / "run/prepared/6-shard/text", tmp_path / "fixed")
+    redone()
+    corpus(tmp_path, "b", KEPT[1:])
+    assert {stage.split("/")[1] for stage in redone() - {"6-shard"}} == {"b"}
 
 
 @pytest.mark.parametrize("text", [{"tokenizer": "moses"}, {"tokenizer": "none", "truecase": False}])
@@ -142,8 +146,102 @@ def test_the_subword_sample_scales_small_languages_up_and_large_ones_down():
     assert sizes == pytest.approx({"de": 2_000_000, "lt": 1_000_000})
 
 
-@given(st.lists(st.lists(st.integers(0, 40))))
-def test_seen_hashes_act_as_a_set(batches):
-    seen, flat = SeenHashes(), [value for batch in batches for value in batch]
-    found = [flag for batch in batches for flag in seen.add(np.array(batch, np.uint64))]
-    assert found == [value in flat[:place] for place, value in enumerate(flat)]
+def test_shards_outlive_their_cache_and_rules_that_came_later(tmp_path):
+    config = config_of(tmp_path, train=[corpus(tmp_path, "a", KEPT)])
+    prepare(config)
+    for folder in (tmp_path / "run/prepared").glob("[1-5]-*"):
+        shutil.rmtree(folder)
+    manifest = current_shards(config).manifest
+    del manifest.recipe["filter"]["numbers"]
+    manifest.save(tmp_path / "run/prepared/6-shard")
+    assert prepare(config) is None
+    assert current_shards(config).manifest == manifest
+
+
+NUMBERS = {
+    "conflict": ("We need three of the 45 chairs.", "Wir brauchen drei der 46 Stühle."),
+    "one side": ("Please use this card to answer.", "Bitte benutzen Sie Liste 76."),
+    "short": ("£220 to £280", "300 bis 350 €"),
+    "clock": ("The film begins at 9:30 pm tonight.", "Der Film beginnt heute um 21.30 Uhr."),
+    "format": ("That makes 1,200.50 dollars in all.", "Das macht insgesamt 1.200,50 Dollar."),
+}
+
+
+def test_rules_differ_by_corpus(tmp_path):
+    settings = {"strict": {"numbers": "strict"}, "usual": {"max_words": 50}, "ignore": {"numbers": "ignore"}}
+    corpora = [corpus(tmp_path, name, NUMBERS.values(), domain=name, filter=own) for name, own in settings.items()]
+    config = config_of(tmp_path, train=corpora, directions=["en-de"], filter={"max_symbol_share": 0.9})
+    prepare(config)
+    kept = {name: {tuple(pair) for route, *pair in decoded(config) if route.domain == name} for name in settings}
+    lost = {name: [kind for kind, pair in NUMBERS.items() if pair not in kept[name]] for name in settings}
+    assert lost == {"strict": ["conflict", "one side", "short"], "usual": ["conflict"], "ignore": []}
+    assert config.filter_of(config.train[0]).max_symbol_share == 0.9
+
+
+def numbered(numbers):
+    return [(f"This is house number {n}.", f"Das ist das Haus Nummer {n}.") for n in numbers]
+
+
+def test_the_first_copy_stays_across_parts_ranges_and_the_corpora_of_a_domain(tmp_path, monkeypatch):
+    monkeypatch.setattr(repeats, "PAIRS_IN_A_RANGE", 3000)
+    numbers = np.random.default_rng(0).integers(9000, size=(3, 9000)).tolist()
+    corpora = [corpus(tmp_path, f"c{n}", numbered(numbers[n]), domain=domain) for n, domain in enumerate("aba")]
+    config = config_of(tmp_path, train=corpora, directions=["en-de"])
+    prepare(config, "filter")
+    seen = {"a": set(), "b": set()}
+    for each, own in zip(config.train, numbers, strict=True):
+        wanted = [line for line, n in enumerate(own, 1) if n in seen[each.domain] or seen[each.domain].add(n)]
+        rejected = list(read_lines(config.workdir / f"reports/rejected/{each.name}.tsv.gz"))[1:]
+        assert [int(row.split("\t")[0]) for row in rejected] == wanted
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_split_off_sets_share_no_source_with_any_train_corpus(tmp_path, shared):
+    pairs = numbered(range(300))
+    pairs += [(english, german.replace("Haus", "Gebäude")) for english, german in pairs]
+    split = {"valid": 20, "test": 30, "shared_sources": shared}
+    corpora = [corpus(tmp_path, "a", pairs, split=split), corpus(tmp_path, "b", pairs[:300], domain="other")]
+    config = config_of(tmp_path, train=corpora, directions=["en-de"])
+    prepare(config)
+    (valid,), (test,) = (held_out_sets(config, config.held_out(name)) for name in ("valid", "test"))
+    held = list(zip(valid.sources + test.sources, valid.references + test.references, strict=True))
+    assert (len(valid.sources), len(test.sources), len(set(held))) == (20, 30, 50)
+    assert set(held) <= set(pairs)
+    train = list(decoded(config))
+    assert not set(held) & {pair[1:] for pair in train if pair[0].domain == "general"}
+    assert bool({source for source, _ in held} & {pair[1] for pair in train}) == shared
+    assert len(train) == (850 if shared else 750)
+
+
+def test_a_split_may_take_at_most_half(tmp_path):
+    with pytest.raises(UserError, match="5 different good pairs, too few to split off 3"):
+        prepare(config_of(tmp_path, train=[corpus(tmp_path, "a", KEPT, split={"test": 3})]))
+
+
+def test_tagged_sources_end_in_the_tag_and_a_corpus_can_serve_one_direction(tmp_path):
+    corpora = [corpus(tmp_path, "a", KEPT), corpus(tmp_path, "b", numbered(range(9)), tag=True, directions=["de-en"])]
+    config = config_of(tmp_path, train=corpora)
+    prepare(config)
+    shard, names = current_shards(config).open(0), TextCodec.load(codec_folder(config)).subwords.source.names
+    tagged = [names[shard.take(slice(n, n + 1)).sources()[-1]] == "<synthetic>" for n in range(len(shard))]
+    found = {(str(route.direction), *pair) for (route, *pair), tag in zip(decoded(config), tagged, strict=True) if tag}
+    assert found == {("de-en", german, english) for english, german in numbered(range(9))}
+
+
+def test_the_report_adds_up_and_its_page_escapes_text(tmp_path):
+    attack = "<script>alert(1)</script> and so on"
+    corpora = [corpus(tmp_path, "a", [*KEPT, (attack, attack)]), corpus(tmp_path, "b", numbered(range(7)), domain="b")]
+    shown = fnmt("prepare", write_config(tmp_path, train=corpora)).stdout
+    report = json.loads((tmp_path / "run/reports/data.json").read_text())
+    assert report["pairs"] == {"de-en": {"general": 5, "b": 7}}
+    assert ["Total", "5", "7", "12"] in map(str.split, shown.splitlines())
+    english = report["languages"][1]
+    assert (english["words"], english["lengths"]["5"], sum(english["lengths"].values())) == (47, 8, 12)
+    assert (
+        english["pieces"]
+        == current_shards(load_config(tmp_path / "config.yaml")).open(0).tokens.size / 2
+        - report["languages"][0]["pieces"]
+    )
+    page = html.parse(tmp_path / "run/reports/data.html")
+    assert not page.xpath("//script")
+    assert page.xpath("//table[@class='examples']//td/text()") == ["identical", "6", attack, attack]

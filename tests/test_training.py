@@ -18,7 +18,7 @@ from factored_nmt.records import Route
 from factored_nmt.shards import Group
 from factored_nmt.training import validation
 from factored_nmt.training.adafactor import Adafactor
-from factored_nmt.training.batches import updates
+from factored_nmt.training.batches import Feed, updates
 from factored_nmt.training.gang import Gang
 from factored_nmt.training.learner import Learner
 from factored_nmt.training.muon import orthogonalize
@@ -129,7 +129,7 @@ def test_an_update_reads_nothing_back_from_the_device(tiny, model, optimizer, mo
     network = Transformer(Model.load(model).settings.shape, 0.1)
     network.initialize()
     learner = Learner(network, config.training, gang, seed=1)
-    stream = updates(stream_of(tiny), np.full((2, 2), 4), config.training, gang)
+    stream = updates([Feed(stream_of(tiny), np.full((2, 2), 4), config.training.batch_tokens)], config.training, gang)
     for number in range(6):
         if gang.device.type == "cuda" and number == 5:
             torch.cuda.set_sync_debug_mode("error")

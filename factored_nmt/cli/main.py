@@ -38,7 +38,7 @@ def _group(name: str, summary: str, commands: dict) -> typer.Typer:
 
 
 _COMMANDS = (
-    *(system.run, system.prepare, system.train, system.test),
+    *(system.run, system.prepare, system.train, system.backtranslate, system.finetune, system.test),
     *(translate.translate, translate.score, pieces.encode, pieces.decode),
     *(evaluate.evaluate, audit.audit, submit.submit, convert.average),
 )

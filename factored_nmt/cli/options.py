@@ -23,6 +23,8 @@ Domain = Annotated[str | None, Option(help="Default: the first that the model ha
 Input = Annotated[Path | None, Option("-i", "--input", callback=dash_is_standard, help="Default: standard input.")]
 Output = Annotated[Path | None, Option("-o", "--output", callback=dash_is_standard, help="Default: standard output.")]
 NewFolder = Annotated[Path, Option("-o", "--output", help="A new folder.")]
+Html = Annotated[Path | None, Option(help="Also write a self-contained page.")]
+Guard = Annotated[bool, Option(help="Keep to the target language's pieces, and decode wrong-language lines again.")]
 AsJson = Annotated[bool, Option("--json", help="Write JSON.")]
 Beam = Annotated[int | None, Option(help="1 is greedy search. Default: the model's, usually 5.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]

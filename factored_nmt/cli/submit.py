@@ -22,6 +22,7 @@ def submit(
     length_penalty: options.LengthPenalty = None,
     weights: options.Weights = None,
     log_linear: options.LogLinear = False,
+    guard: options.Guard = True,
     device: options.Device = "auto",
     precision: Annotated[str, Option(help="auto, int8, bf16 or fp32.")] = "auto",
 ) -> None:
@@ -33,6 +34,6 @@ def submit(
         if path.exists() and not path.is_file():
             raise UserError(f"{path} is not a regular file")
     decoding = {"beam": beam, "length_penalty": length_penalty, "weights": weights, "log_linear": log_linear}
-    decoding |= {"device": device, "precision": precision}  # type: ignore[dict-item]
+    decoding |= {"guard": guard, "device": device, "precision": precision}  # type: ignore[dict-item]
     record = make_submission(test_set, output, models, decoding, (source, to, domain), references or [], system)
     print(options.assessment_table([{"set": output.name, **record}]))

@@ -3,11 +3,12 @@
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 from typer import Option
 
-from factored_nmt.cli.options import ConfigFile, Overrides, assessment_table, table
+from factored_nmt.cli.data_tables import data_tables, synthetic_table
+from factored_nmt.cli.options import ConfigFile, Overrides, assessment_table
 from factored_nmt.errors import UserError
 
 if TYPE_CHECKING:
@@ -19,15 +20,14 @@ def run(path: ConfigFile, overrides: Overrides = None) -> None:
     from factored_nmt.prepare.pipeline import prepare as prepare_data
     from factored_nmt.storage import exclusive
 
-    if int(os.environ.get("WORLD_SIZE", 1)) > 1:
-        raise UserError("start only 'fnmt train' under torchrun; pipeline/run_all.sh does the whole job on all GPUs")
+    _refuse_torchrun("start only 'fnmt train' under torchrun; pipeline/run_all.sh does the whole job on all GPUs")
     config = checked_config(path, overrides)
     with exclusive(config.workdir):
-        print(_data_summary(prepare_data(config)), file=sys.stderr)
+        _show_data(prepare_data(config), sys.stderr)
         from factored_nmt.workflows.train import train as train_model
 
         train_model(config)
-        _test(config)
+        _test(config, config.workdir)
     print(f"The model is in {config.workdir / 'model'}", file=sys.stderr)
 
 
@@ -43,8 +43,8 @@ def prepare(
     config = checked_config(path, overrides)
     with exclusive(config.workdir):
         report = prepare_data(config, step)
-    if step in (None, "filter"):
-        print(_data_summary(report))
+    if step in (None, "filter", "shard"):
+        _show_data(report, sys.stdout)
 
 
 def train(path: ConfigFile, overrides: Overrides = None) -> None:
@@ -55,39 +55,63 @@ def train(path: ConfigFile, overrides: Overrides = None) -> None:
     train_model(config)
 
 
+def backtranslate(path: ConfigFile, overrides: Overrides = None) -> None:
+    """Make synthetic pairs from the monolingual text, on all GPUs, or resume."""
+    from factored_nmt.workflows.backtranslate import backtranslate as make_pairs
+
+    _refuse_torchrun("'fnmt backtranslate' uses all GPUs by itself; start it without torchrun")
+    print(synthetic_table(make_pairs(checked_config(path, overrides, "monolingual", "valid", "test"))))
+
+
+def finetune(
+    path: ConfigFile,
+    overrides: Overrides = None,
+    prepare_only: Annotated[bool, Option("--prepare-only", help="Stop once the new text is in shards.")] = False,
+) -> None:
+    """Fine-tune on synthetic or in-domain pairs without losing any direction, or resume."""
+    config = checked_config(path, overrides, "train", "valid", "test", "finetuning")
+    from factored_nmt.workflows import finetune as job
+    from factored_nmt.workflows.rounds import round_folder
+
+    if prepare_only:
+        _show_data(job.prepare_finetuning(config), sys.stdout)
+        return
+    job.finetune(config)
+    if os.environ.get("RANK", "0") == "0" and config.held_out("test"):
+        _test(config, round_folder(config))
+
+
 def test(path: ConfigFile, overrides: Overrides = None) -> None:
     """Translate, evaluate and audit the test sets with the trained model."""
-    _test(checked_config(path, overrides))
+    config = checked_config(path, overrides, "test")
+    _test(config, config.workdir)
 
 
-def _test(config: "Config") -> None:
+def _test(config: "Config", folder: Path) -> None:
     from factored_nmt.workflows.testing import evaluate_tests
 
-    if results := evaluate_tests(config):
+    if results := evaluate_tests(config, folder / "model", folder / "reports"):
         print(assessment_table(results))
     else:
         print("The config has no test sets", file=sys.stderr)
 
 
-def checked_config(path: Path, overrides: list[str] | None) -> "Config":
+def checked_config(path: Path, overrides: list[str] | None, *sections: str) -> "Config":
+    """The files of these sections must exist. Default: train, valid and test."""
     from factored_nmt.config.loading import ensure_files, load_config
 
     config = load_config(path, overrides or ())
-    ensure_files(config)
+    for name in sections or ("train", "valid", "test"):
+        tuning = config.finetuning
+        ensure_files(config, tuning.train + tuning.valid if name == "finetuning" else getattr(config, name))
     return config
 
 
-def _data_summary(report: dict[str, Any]) -> str:
-    def losses(row: dict[str, Any]) -> str:
-        counts = row["dropped"] | {"(clipped)": row["clipped"]}
-        return ", ".join(f"{count:,} {rule.replace('_', ' ')}" for rule, count in counts.items() if count)
+def _refuse_torchrun(advice: str) -> None:
+    if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+        raise UserError(advice)
 
-    rows = [(row["corpus"], row["languages"], row["read"], row["kept"], losses(row)) for row in report["corpora"]]
-    lines = [table(("Corpus", "Pair", "Read", "Kept", "Dropped"), rows)]
-    shared: dict[str, list[str]] = {}
-    for row in report["overlap"]:
-        if row["in_train"]:
-            shared.setdefault(row["set"], []).append(f"{row['in_train']:,} of {row['lines']:,} {row['language']}")
-    fate = "those pairs were dropped" if report["overlap_dropped"] else "filter.drop_overlap=true drops those pairs"
-    lines += [f"Overlap: {', '.join(counts)} lines of {name} are in train; {fate}" for name, counts in shared.items()]
-    return "\n".join(lines)
+
+def _show_data(report: dict[str, Any] | None, file: TextIO) -> None:
+    if report:
+        print(data_tables(report), file=file)

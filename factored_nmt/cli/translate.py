@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from factored_nmt.translator import Translation
 
 log = logging.getLogger(__name__)
+_LINES_NAMED = 10
 Raw = Annotated[bool, Option("--raw", help="Read piece|factor|factor tokens and write pieces, as Sockeye does.")]
 Precision = Annotated[
     str | None, Option(help="int8, bf16 or fp32. Default: the fastest for translating text, and otherwise fp32.")
@@ -39,6 +40,7 @@ def translate(
     weights: options.Weights = None,
     log_linear: options.LogLinear = False,
     prune: Annotated[bool, Option(help="Drop hypotheses that are far behind the best.")] = True,
+    guard: options.Guard = True,
     raw: Raw = False,
     input_factors: Annotated[list[Path] | None, Option(help="With --raw: a factor's own file. Repeat it.")] = None,
     json_input: Annotated[bool, Option("--json-input", help="With --raw: read Sockeye's JSON lines.")] = False,
@@ -62,6 +64,7 @@ def translate(
         weights=weights,
         log_linear=log_linear,
         prune=prune,
+        guard=guard,
         sample=sample,
         temperature=temperature,
         seed=seed,
@@ -135,25 +138,39 @@ def _scores(found: "Translation | Hypothesis") -> dict[str, float]:
 
 def _formatted(groups: Iterator[list[list["Translation"]]], as_json: bool, with_all: bool) -> Iterator[list[str]]:
     def described(found: "Translation") -> dict[str, object]:
-        return {"translation": found.text, **_scores(found), "complete": found.complete}
+        flags = {"complete": found.complete} | ({"wrong_language": True} if found.wrong_language else {})
+        return {"translation": found.text, **_scores(found), **flags}
 
-    number, cut_off, first_cut_off = 0, 0, 0
+    number, cut_off, wrong = 0, _Flagged(), _Flagged()
     for group in groups:
         lines = []
         for found in group:
             number += 1
-            if not found[0].complete:
-                cut_off, first_cut_off = cut_off + 1, first_cut_off or number
+            cut_off.note(number, not found[0].complete)
+            wrong.note(number, found[0].wrong_language)
             if as_json:
                 others = {"n_best": list(map(described, found))} if with_all else {}
                 lines.append(json.dumps({"line": number, **described(found[0]), **others}, ensure_ascii=False))
             else:
                 lines.append(found[0].text)
         yield lines
-    if cut_off:
+    if cut_off.count:
         log.warning(
-            "the model did not finish %d of %d lines within the length limit, first line %d",
-            cut_off,
-            number,
-            first_cut_off,
+            "the model did not finish %d of %d lines within the length limit, %s", cut_off.count, number, cut_off
         )
+    if wrong.count:
+        log.warning("%d of %d lines seem to be in the wrong language despite the guard, %s", wrong.count, number, wrong)
+
+
+class _Flagged:
+    def __init__(self) -> None:
+        self.count = 0
+        self._first: list[int] = []
+
+    def note(self, line: int, flagged: bool) -> None:
+        self.count += flagged
+        if flagged and self.count <= _LINES_NAMED:
+            self._first.append(line)
+
+    def __str__(self) -> str:
+        return f"first line{'s' * (self.count > 1)} {', '.join(map(str, self._first))}"

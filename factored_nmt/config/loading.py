@@ -9,6 +9,7 @@ from typing import Any, ClassVar, get_args
 import yaml
 from pydantic import BaseModel, ValidationError
 
+from factored_nmt.config.data import Corpus
 from factored_nmt.config.schema import Config
 from factored_nmt.corpus.download import download
 from factored_nmt.errors import UserError, suggestion
@@ -55,14 +56,14 @@ def load_config(path: Path, overrides: Sequence[str] = ()) -> Config:
         raise UserError(f"{path}: {_describe(error)}") from None
 
 
-def ensure_files(config: Config) -> None:
+def ensure_files(config: Config, corpora: list[Corpus]) -> None:
     """Fetch the missing files that the config says how to fetch, and refuse if any other is missing."""
-    paths = [path for corpus in config.train + config.valid + config.test for path in corpus.files.values()]
+    paths = [corpus.path(language) for corpus in corpora for language in corpus.sides]
     if source := config.download:
         for name, file in source.files.items():
             if (path := source.folder / name) in paths and not path.exists():
                 download(f"{source.url.rstrip('/')}/{file.remote or name}", file.sha256, path)
-    for needed in [*paths, config.filter.language_model]:
+    for needed in [*paths, *(config.filter_of(corpus).language_model for corpus in corpora)]:
         if needed and not needed.is_file():
             raise UserError(_missing(needed))
 

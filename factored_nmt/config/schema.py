@@ -1,18 +1,17 @@
-"""Every option, declared once with its type, default, bounds and help. docs/config.md is generated from this file."""
+"""Every option, declared once with its type, default, bounds and help. docs/config.md is generated from these."""
 
-import re
-import unicodedata
-from itertools import permutations
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
-from factored_nmt.languages import language_code
-from factored_nmt.records import SPECIAL_SYMBOLS, Direction, Route
+from factored_nmt.config.data import Corpus, Filter, name_corpora
+from factored_nmt.config.section import Label, Section, parse_direction
+from factored_nmt.records import Direction, Route
 
 MAX_PIECES = 1000
 MAX_BEAM = 100
+MAX_TOP_K = 1000
 
 PRESETS: dict[str, dict[str, dict[str, Any]]] = {
     "small": {
@@ -39,41 +38,9 @@ OPTIMIZER_DEFAULTS: dict[str, dict[str, Any]] = {
     "adafactor": {"schedule": "inverse_sqrt", "weight_decay": 0.0, "learning_rate": 1e-2},
 }
 
-
-def _check_label(label: str) -> str:
-    label = unicodedata.normalize("NFC", label)
-    # Labels become file names and the factors of `piece|language|domain` tokens.
-    if not re.fullmatch(r"\w[\w.+-]{0,99}", label) or label in SPECIAL_SYMBOLS:
-        raise ValueError(f"'{label}' must be one word of letters, digits, '_', '.', '+' or '-'")
-    return label
-
-
-Label = Annotated[str, AfterValidator(_check_label)]
 Precision = Literal["auto", "bf16", "fp32"]
+Device = Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")]
 TokenizerKind = Literal["reversible", "moses", "none"]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False)
-
-
-class Corpus(Section):
-    domain: Label = "general"
-    """The value of the domain factor."""
-    files: dict[str, Path] = Field(min_length=1)
-    """One file for each language, aligned by line; plain, gzip, bzip2, xz or zstd."""
-    name: Label = "corpus"
-    """The name in reports and folders. Default: the domain, numbered where it repeats."""
-    weight: float = Field(default=1.0, gt=0, le=1000)
-    """How many times each training pair counts when batches are drawn."""
-
-    @field_validator("files")
-    @classmethod
-    def _key_by_language_code(cls, files: dict[str, Path]) -> dict[str, Path]:
-        by_code = {language_code(name): path for name, path in files.items()}
-        if len(by_code) < len(files):
-            raise ValueError(f"{', '.join(files)} name the same language twice")
-        return by_code
 
 
 class RemoteFile(Section):
@@ -90,25 +57,6 @@ class Download(Section):
     """Where the files go. A file that is already there is not fetched."""
     files: dict[Label, RemoteFile]
     """The local file names."""
-
-
-class Filter(Section):
-    max_words: int = Field(default=200, ge=1)
-    """Drop a pair with a side of more words, or of more than 20 times as many characters."""
-    max_symbol_share: float = Field(default=0.5, gt=0, le=1)
-    """Drop a pair with a side in which symbols and punctuation, five or more, make up a larger share."""
-    max_length_ratio: float = Field(default=3.0, ge=1)
-    """Drop a pair with one side this many times as long as the other, after adding 15 characters to each."""
-    drop_identical: bool = True
-    """Drop a pair whose sides are the same text."""
-    drop_duplicates: bool = True
-    """Keep only the first copy of a pair within a corpus."""
-    drop_wrong_language: bool = True
-    """Drop a pair with a side that fastText finds to be in another language. Short text is never dropped for this."""
-    drop_overlap: bool = False
-    """Drop a pair that shares a line with a valid or test set. Overlap is always reported."""
-    language_model: Path | None = None
-    """A fastText model such as `lid.176.bin`. Default: the bundled `lid.176.ftz`."""
 
 
 class Text(Section):
@@ -215,7 +163,7 @@ class Training(Section):
     """At the end, the mean of this many snapshots becomes the model if it validates better."""
     checkpoint_minutes: float = Field(default=10.0, gt=0)
     """The longest time between checkpoints."""
-    device: str = Field(default="auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    device: Device = "auto"
     """`auto` takes a GPU if there is one."""
     precision: Precision = "auto"
     """`auto` takes bf16 where the hardware has it. Weights and optimizer state stay in fp32."""
@@ -233,9 +181,50 @@ class Training(Section):
         return self
 
 
+class Backtranslation(Section):
+    directions: list[str] = []
+    """The directions to make pairs for. Default: each that the monolingual text and the model allow."""
+    forward: bool = False
+    """Use the monolingual text as the source of the pairs, not as their target."""
+    beam: int | None = Field(default=None, ge=1, le=MAX_BEAM)
+    """Default: the model's."""
+    sample: int | None = Field(default=None, ge=1, le=MAX_TOP_K)
+    """Instead of searching, draw each piece from this many of the most probable."""
+    temperature: float = Field(default=1.0, ge=0.01, le=100)
+    """For `sample`."""
+    tag: bool = True
+    """End each synthetic source in `<synthetic>` when fine-tuning. Forward translations are never tagged."""
+    max_lines: int | None = Field(default=None, ge=1)
+    """Read only this many lines of each monolingual file."""
+    check_monolingual: bool = True
+    """Drop monolingual lines that are in another language."""
+    check_synthetic: bool = True
+    """Drop translations that are in the wrong language."""
+    devices: list[Device] = []
+    """One process translates on each. Default: every visible GPU, or else the CPU."""
+
+
 class Finetuning(Section):
+    train: list[Corpus] = []
+    """In-domain parallel text, beside what `fnmt backtranslate` made. A new domain becomes a new factor value."""
+    valid: list[Corpus] = []
+    """Valid sets beside the system's, which may have the new domain."""
     max_minutes: float | None = Field(default=None, gt=0)
-    """Budget in minutes. No command reads it yet."""
+    """Budget in minutes."""
+    max_updates: int | None = Field(default=None, ge=1)
+    """Budget in updates. With neither budget: five passes over the new pairs, within 100 and 20,000 updates."""
+    learning_rate: float | None = Field(default=None, gt=0)
+    """The peak rate, which falls to zero over the budget. Default: a third of training's."""
+    replay: float | None = Field(default=None, ge=0, le=0.95)
+    """The share of each batch that comes from `train`. Default: 0.5, and 0 without the guard."""
+    guard: bool = True
+    """Refuse checkpoints that are worse than the starting model in any direction."""
+    checks: int = Field(default=4, ge=1, le=1000)
+    """Checkpoints, spread evenly over the budget, beside one every `training.validate_every` updates."""
+    check_lines: int = Field(default=1000, ge=100)
+    """Lines of each valid set that a check translates."""
+    max_rollbacks: int = Field(default=3, ge=0)
+    """After this many, a further bad checkpoint ends the run."""
 
 
 class Decoding(Section):
@@ -255,7 +244,7 @@ class Config(Section):
     test: list[Corpus] = []
     """Parallel text that `fnmt run` evaluates and audits."""
     monolingual: list[Corpus] = []
-    """Text in one language, for back-translation. No command reads it yet."""
+    """Text in one language, for `fnmt backtranslate`."""
     directions: list[str] = []
     """Such as `[en-de, de-en]`. Default: every pair of languages that shares a corpus, both ways."""
     download: Download | None = None
@@ -264,19 +253,44 @@ class Config(Section):
     """Seeds the shuffles, the initial weights and dropout."""
     workers: int | None = Field(default=None, ge=1)
     """Processes for `fnmt prepare`. Default: one for each usable core."""
+    cluster: str | None = Field(default=None, pattern=r"^((tcp|tls|ucx)://)?[^/\s]+:\d+$")
+    """The address of a Dask scheduler, whose workers then do the work of `fnmt prepare` (the `dask` extra)."""
+    text_models: Path | None = None
+    """A model whose tokenizers, truecasers and pieces are used. `text` and `subwords` are then ignored."""
+    round: int = Field(default=1, ge=1, le=1000)
+    """Which round of back-translation and fine-tuning this is."""
+    start_from: Path | None = None
+    """The model that back-translates and is fine-tuned in round 1. Default: the workdir's `model/`."""
     filter: Filter = Filter()
     text: Text = Text()
     subwords: Subwords
     shards: Shards = Shards()
     model: Architecture
     training: Training
+    backtranslation: Backtranslation = Backtranslation()
     finetuning: Finetuning = Finetuning()
     decoding: Decoding = Decoding()
 
     def routes(self, corpus: Corpus) -> list[Route]:
         """The directions that a corpus serves, each with its domain."""
         directions = (Direction(*name.split("-")) for name in self.directions)
-        return [Route(*pair, corpus.domain) for pair in directions if set(pair) <= corpus.files.keys()]
+        return [Route(*direction, corpus.domain) for direction in directions if corpus.serves(direction)]
+
+    def languages(self, corpus: Corpus) -> list[str]:
+        """Those of a corpus' sides that a direction needs."""
+        return sorted({language for route in self.routes(corpus) for language in route.direction})
+
+    def filter_of(self, corpus: Corpus) -> Filter:
+        return self.filter.model_copy(update=corpus.filter.model_dump(exclude_unset=True) if corpus.filter else {})
+
+    def held_out(self, split: str) -> list[Corpus]:
+        """The `valid` or `test` corpora, with those that `fnmt prepare` splits off."""
+        parents = [corpus for corpus in self.train if corpus.split and getattr(corpus.split, split)]
+        return getattr(self, split) + [self.split_off(corpus, split) for corpus in parents]
+
+    def split_off(self, corpus: Corpus, split: str) -> Corpus:
+        files = {each: self.workdir / "held_out" / corpus.name / f"{split}.{each}" for each in self.languages(corpus)}
+        return Corpus(name=f"{corpus.name}+split", domain=corpus.domain, files=files, directions=corpus.directions)
 
     @model_validator(mode="before")
     @classmethod
@@ -293,45 +307,29 @@ class Config(Section):
     def _complete(self) -> Self:
         if self.training.max_minutes is None and self.training.max_updates is None:
             self.training.max_updates = DEFAULT_UPDATES[self.model.preset]
-        possible = [Direction(*pair) for corpus in self.train for pair in permutations(corpus.files, 2)]
-        chosen = [_parse_direction(name, possible) for name in self.directions] or possible
+        possible = [direction for corpus in self.train for direction in corpus.possible_directions]
+        chosen = [parse_direction(name, possible) for name in self.directions] or possible
         self.directions = list(dict.fromkeys(map(str, chosen)))
-        for split in ("train", "valid", "test"):
-            _name_corpora(split, getattr(self, split))
-            for corpus in getattr(self, split):
-                self._check_usable(split, corpus)
+        wanted = self.backtranslation.directions
+        self.backtranslation.directions = [str(parse_direction(name, chosen)) for name in wanted]
+        name_corpora("monolingual", self.monolingual)
+        learnt_first, learnt_later = self.train, self.train + self.finetuning.train + self.monolingual
+        self._check("train", self.train, learnt_first)
+        self._check("valid", self.valid, learnt_first)
+        self._check("test", self.test, learnt_later)
+        self._check("finetuning.train", self.finetuning.train, learnt_later)
+        self._check("finetuning.valid", self.finetuning.valid, learnt_later)
         return self
 
-    def _check_usable(self, split: str, corpus: Corpus) -> None:
-        if not self.routes(corpus):
-            raise ValueError(
-                f"{split} corpus '{corpus.name}' has {', '.join(corpus.files)}, "
-                f"which serves no direction ({', '.join(self.directions) or 'it takes two languages'})"
-            )
-        if corpus.domain not in (domains := dict.fromkeys(other.domain for other in self.train)):
-            raise ValueError(f"{split} has the domain '{corpus.domain}', but train has only {', '.join(domains)}")
-
-
-def _parse_direction(name: str, possible: list[Direction]) -> Direction:
-    # A language may hold a hyphen itself, as in `en-de-AT`.
-    for hyphen in re.finditer("-", name):
-        try:
-            direction = Direction(language_code(name[: hyphen.start()]), language_code(name[hyphen.end() :]))
-        except ValueError:
-            continue
-        if direction in possible:
-            return direction
-    raise ValueError(
-        f"no train corpus has the direction '{name}'; they have {', '.join(sorted({*map(str, possible)}))}"
-    )
-
-
-def _name_corpora(split: str, corpora: list[Corpus]) -> None:
-    named = [corpus.name for corpus in corpora if "name" in corpus.model_fields_set]
-    if repeated := [name for name in named if named.count(name) > 1]:
-        raise ValueError(f"two {split} corpora are named '{repeated[0]}'")
-    for corpus in corpora:
-        if "name" not in corpus.model_fields_set:
-            candidates = [corpus.domain, *(f"{corpus.domain}-{number}" for number in range(2, len(corpora) + 2))]
-            corpus.name = next(name for name in candidates if name not in named)
-            named.append(corpus.name)
+    def _check(self, split: str, corpora: list[Corpus], learnt: list[Corpus]) -> None:
+        name_corpora(split, corpora)
+        for corpus in corpora:
+            if not self.routes(corpus):
+                raise ValueError(
+                    f"{split} corpus '{corpus.name}' has {', '.join(corpus.sides)}, "
+                    f"which serves no direction ({', '.join(self.directions) or 'it takes two languages'})"
+                )
+            if corpus.domain not in (domains := dict.fromkeys(other.domain for other in learnt)):
+                raise ValueError(f"{split} has the domain '{corpus.domain}', but train has only {', '.join(domains)}")
+            if corpus.split and not split.endswith("train"):
+                raise ValueError(f"{split} corpus '{corpus.name}' has 'split', which is for train corpora")

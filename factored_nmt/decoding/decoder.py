@@ -65,6 +65,9 @@ class Decoder:
 
         return self._in_batches([len(source.ids) for source in sources], run, search.beam)
 
+    def restart_numbering(self) -> None:
+        self._searched = 0
+
     def score(self, sources: Sequence[Source], targets: Sequence[Sequence[int]]) -> list[float]:
         return self._force(sources, targets, forced_log_probabilities)
 

@@ -12,7 +12,7 @@ from factored_nmt.records import EOS
 from factored_nmt.shards import span_indices, starts_of
 
 Array = np.ndarray
-_NO_ATTENTION = np.empty((0, 0), np.float32)
+_NO_ATTENTION, _ALL_ALLOWED = np.empty((0, 0), np.float32), np.empty((0, 0), bool)
 
 
 class _Network:
@@ -105,6 +105,7 @@ class Int8Stepper:
             for each in engine.networks
         ]
         self._used = 0
+        self._allowed = _ALL_ALLOWED if (allowed := Source.allowed(sources)) is None else allowed
         self._ancestors = np.empty((len(sources), 0), np.int64)
 
     def advance(self, tokens: Array, parents: Array, sentences: Array) -> None:
@@ -120,10 +121,11 @@ class Int8Stepper:
             stream, history = network.embed_target(tokens, position), (cache, used, self._ancestors)
             inference.decode_step(stream, network.decoder, (memories, *layout), history, own, self._attention)
         self._normalisers = choices.combine(logits, engine.shares, engine.linear)[:, None]
-        self._merged = logits[0]
+        self._merged, self._sentences = logits[0], sentences
 
     def best(self, count: int) -> tuple[Array, Array]:
-        values, ids = choices.best_columns(self._merged, self._engine.networks[0].shape.target_vocab_size, count)
+        size = self._engine.networks[0].shape.target_vocab_size
+        values, ids = choices.best_columns(self._merged, size, count, self._allowed, self._sentences)
         return self._as_log_probabilities(values), ids
 
     def log_probabilities(self, tokens: Array) -> Array:

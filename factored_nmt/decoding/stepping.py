@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from factored_nmt.model.folder import Model
+from factored_nmt.text.shortlists import Shortlist
 
 Array = np.ndarray
 
@@ -16,6 +17,18 @@ class Source(NamedTuple):
     ids: Sequence[int]
     factors: Sequence[int] | Array
     """One id for each factor, or an array [factor, token]."""
+    shortlist: Shortlist | None = None
+
+    @staticmethod
+    def allowed(sources: Sequence["Source"]) -> Array | None:
+        """[sentence, piece]: what search may choose. None if it may choose anything."""
+        if not (lists := {row: source.shortlist for row, source in enumerate(sources) if source.shortlist}):
+            return None
+        table = np.ones((len(sources), len(next(iter(lists.values())).pieces)), bool)
+        for row, shortlist in lists.items():
+            table[row] = shortlist.pieces
+            table[row, shortlist.copied] = True
+        return table
 
     @staticmethod
     def joined(sources: Sequence["Source"]) -> tuple[Array, Array]:
@@ -47,7 +60,7 @@ class Stepper(Protocol):
         """Make new rows by extending the rows `parents` with `tokens`. At first, each sentence has one row."""
 
     def best(self, count: int) -> tuple[Array, Array]:
-        """The log probabilities (float32) and ids (int64) of each row's best next pieces, best first."""
+        """The log probabilities (float32) and ids (int64) of each row's best allowed pieces, best first."""
 
     def log_probabilities(self, tokens: Array) -> Array:
         """Of one given next piece for each row."""

@@ -83,13 +83,15 @@ class TorchStepper:
             self._memories = [[memory[rows] for memory in each.encode(side)] for each in engine.networks]  # [B, S, 2D]
         self._histories = [[_AttendHistory() for _ in memories] for memories in self._memories]
         self._position = 0
+        self._banned = None if (allowed := Source.allowed(sources)) is None else self._on_device(~allowed)
 
     @torch.inference_mode()
     def advance(self, tokens: Array, parents: Array, sentences: Array) -> None:
         engine = self._engine
         ranks = np.arange(len(sentences)) - np.searchsorted(sentences, sentences)
         grid_width = int(ranks.max()) + 1
-        ids, parent_rows, cells = self._on_device(np.stack([tokens, parents, sentences * grid_width + ranks]))
+        indices = np.stack([tokens, parents, sentences * grid_width + ranks, sentences])
+        ids, parent_rows, cells, self._sentences = self._on_device(indices)
         self._attend_source = _AttendSource(self._present, cells, grid_width, [] if self._with_attention else None)
         members = []
         for network, weight, memories, histories in zip(
@@ -108,8 +110,12 @@ class TorchStepper:
         else:
             self._scores = (torch.stack(members) * engine.shares).sum(0).log_softmax(1)
 
+    @torch.inference_mode()
     def best(self, count: int) -> tuple[Array, Array]:
-        allowed = self._scores[:, PAD + 1 :]
+        scores = self._scores
+        if self._banned is not None:
+            scores = scores.masked_fill(self._banned[self._sentences], -torch.inf)
+        allowed = scores[:, PAD + 1 :]
         scores, ids = allowed.topk(min(count, allowed.shape[1]))
         return scores.cpu().numpy(), ids.cpu().numpy() + PAD + 1
 

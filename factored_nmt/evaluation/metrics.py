@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 from sacrebleu.metrics import BLEU, CHRF
 
 from factored_nmt.errors import UserError
 from factored_nmt.text.normalize import normalize
 
+RESAMPLES, _SEED = 1000, 12345
 _BLEU_ORDER = 4
 # Without spaces between words, BLEU's usual tokenizer would score whole clauses.
 _BLEU_TOKENIZERS = {"zh": "zh", "ja": "char", "th": "char"}
@@ -24,6 +26,13 @@ class Scores(NamedTuple):
         return {name: value for name, value in self._asdict().items() if value is not None}
 
 
+class Statistics(NamedTuple):
+    """sacreBLEU's counts, [line, count], from which the score of any selection of lines follows."""
+
+    bleu: np.ndarray
+    chrf: np.ndarray
+
+
 class Scorer:
     """Holds the references' n-grams, so that several systems or checkpoints pay for them once."""
 
@@ -31,13 +40,33 @@ class Scorer:
         if not references[0]:
             raise UserError("the reference is empty, so there is nothing to score")
         cleaned = [list(map(normalize, reference)) for reference in references]
-        self._bleu = BLEU(references=cleaned, tokenize=_BLEU_TOKENIZERS.get(language or ""), force=True)
-        self._chrf = CHRF(references=cleaned)
+        bleu = BLEU(references=cleaned, tokenize=_BLEU_TOKENIZERS.get(language or ""), force=True)
+        self._metrics = bleu, CHRF(references=cleaned)
 
     def score(self, hypotheses: Sequence[str]) -> Scores:
+        return self.score_of(self.statistics(hypotheses))
+
+    def statistics(self, hypotheses: Sequence[str]) -> Statistics:
         cleaned = list(map(normalize, hypotheses))
-        bleu, chrf = self._bleu.corpus_score(cleaned, None), self._chrf.corpus_score(cleaned, None)
+        return Statistics(*(np.array(metric._extract_corpus_statistics(cleaned, None)) for metric in self._metrics))
+
+    def score_of(self, statistics: Statistics) -> Scores:
+        bleu, chrf = (
+            metric._compute_score_from_stats(own.sum(0).tolist())
+            for metric, own in zip(self._metrics, statistics, strict=True)
+        )
         note = None
         if not bleu.totals[_BLEU_ORDER - 1]:
             note = f"BLEU is 0 because no line has {_BLEU_ORDER} words; chrF compares characters, so read that"
-        return Scores(bleu.score, chrf.score, str(self._bleu.get_signature()), str(self._chrf.get_signature()), note)
+        bleu_signature, chrf_signature = (str(metric.get_signature()) for metric in self._metrics)
+        return Scores(bleu.score, chrf.score, bleu_signature, chrf_signature, note)
+
+    def resampled(self, statistics: Statistics, samples: int = RESAMPLES) -> np.ndarray:
+        """[BLEU or chrF, sample] over bootstrap samples of the lines, which are the same for every system."""
+        random, size = np.random.default_rng(_SEED), len(statistics.bleu)
+        table, split, scores = np.hstack(statistics).astype(np.float64), statistics.bleu.shape[1], []
+        for _ in range(samples):
+            sums = (np.bincount(random.integers(size, size=size), minlength=size) @ table).astype(np.int64).tolist()
+            parts = zip(self._metrics, (sums[:split], sums[split:]), strict=True)
+            scores.append([metric._compute_score_from_stats(own).score for metric, own in parts])
+        return np.transpose(scores)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from factored_nmt.evaluation.audit import audit
+from factored_nmt.evaluation.audit import Audit
 from factored_nmt.evaluation.metrics import Scorer
 from factored_nmt.text.language_id import LanguageIdentifier
 
@@ -16,4 +16,4 @@ def assess(
     identifier: LanguageIdentifier,
 ) -> dict[str, Any]:
     scores = Scorer(references, language).score(outputs).as_json() if references else {}
-    return scores | audit(zip(outputs, sources, strict=True), language, identifier).as_json(with_copies=True)
+    return scores | Audit(language, copied=0).add(outputs, sources, identifier).counts()

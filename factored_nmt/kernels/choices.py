@@ -47,8 +47,8 @@ def combine(logits: Array, shares: Array, linear: bool) -> Array:
 
 
 @kernel
-def best_columns(values: Array, size: int, count: int) -> tuple[Array, Array]:
-    """Each row's `count` largest values and their ids. As in Sockeye, only padding is ruled out."""
+def best_columns(values: Array, size: int, count: int, allowed: Array, sentences: Array) -> tuple[Array, Array]:
+    """Each row's `count` largest values and their ids. With `allowed` empty, only padding is ruled out."""
     scores = np.full((len(values), count), -np.inf, np.float32)
     ids = np.full((len(values), count), EOS, np.int64)
     for row in range(len(values)):
@@ -62,7 +62,7 @@ def best_columns(values: Array, size: int, count: int) -> tuple[Array, Array]:
                     continue
             for column in range(max(first, PAD + 1), end):
                 value, place = read(values, row, column), count - 1
-                if value > scores[row, place]:
+                if value > scores[row, place] and (not len(allowed) or allowed[sentences[row], column]):
                     while place and scores[row, place - 1] < value:
                         scores[row, place], ids[row, place] = scores[row, place - 1], ids[row, place - 1]
                         place -= 1

@@ -13,7 +13,7 @@ from safetensors.numpy import load_file, save
 from factored_nmt.config.schema import Decoding
 from factored_nmt.errors import UserError
 from factored_nmt.model.shape import Shape
-from factored_nmt.storage import check_format, read_json, replacing, write_json
+from factored_nmt.storage import check_format, read_json, replacing, write_bytes, write_json
 from factored_nmt.text.codec import TextCodec
 
 FORMAT_VERSION = 1
@@ -58,8 +58,7 @@ class Model:
                 self._save_network(scratch)
 
     def _save_network(self, folder: Path) -> None:
-        with replacing(folder / WEIGHTS_FILE) as scratch:
-            scratch.write_bytes(save(self.weights))  # `save_file` would hide it from the user's group
+        write_bytes(folder / WEIGHTS_FILE, save(self.weights))  # `save_file` would hide it from the user's group
         write_json(folder / SETTINGS_FILE, {"format_version": FORMAT_VERSION, **self.settings.model_dump()})
 
 

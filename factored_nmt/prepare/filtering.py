@@ -1,166 +1,121 @@
-"""Step 1: cut each corpus into parts of normalised text, and give every pair the reason why it is dropped, if it is."""
+"""Step 1: give every pair its final verdict, from the rules, the duplicates and the valid and test sets."""
 
-import logging
-from collections import Counter
-from pathlib import Path
+from collections import defaultdict
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
+import xxhash
 
-from factored_nmt.config.schema import Corpus, Filter
-from factored_nmt.corpus.lines import batched, check_aligned, count_lines, raw_lines, read_aligned
+from factored_nmt.config.corpora import read_corpus
+from factored_nmt.config.data import Corpus
 from factored_nmt.errors import UserError
-from factored_nmt.prepare.plan import Plan, Stage, write_part
-from factored_nmt.prepare.rules import Reason, hash_lines, judge_pairs, measure_side
+from factored_nmt.prepare.judging import judge_corpora
+from factored_nmt.prepare.plan import Plan
+from factored_nmt.prepare.rejected import first_examples, write_rejected
+from factored_nmt.prepare.repeats import Repeats, repeats_of, searches
+from factored_nmt.prepare.rules import Reason, hash_lines
 from factored_nmt.prepare.runner import Runner
-from factored_nmt.text.language_id import LanguageIdentifier
+from factored_nmt.prepare.splitting import split_off
+from factored_nmt.prepare.stages import Job, Stage, complete
+from factored_nmt.storage import fingerprint, read_arrays, write_arrays
 from factored_nmt.text.normalize import normalize
 
-log = logging.getLogger(__name__)
-_MIN_PART_LINES, _MAX_PART_LINES, _PARTS_WANTED = 2_000, 100_000, 16
-_ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # makes a pair's hash depend on the order of its sides
 
-HeldOut = dict[tuple[str, str], np.ndarray]  # (set, language) to the hashes of its lines
+class _HeldOutSide(NamedTuple):
+    name: str
+    language: str
+    hashes: np.ndarray
+    exclusive: bool
+    """No train pair may have one of these lines."""
 
 
 def filter_corpora(plan: Plan, runner: Runner) -> None:
-    stale = [corpus for corpus in plan.config.train if not plan.filtered(corpus).finished]
-    if not stale:
-        return
-    # Every file is checked before the first is worked on.
-    held_out = _read_held_out(plan)
-    sizes = [_aligned_size(list(plan.files(corpus).values()), runner) for corpus in stale]
-    if plan.config.filter.drop_wrong_language:
-        known = LanguageIdentifier(model=plan.config.filter.language_model).languages
-        for language in sorted(set(plan.factors.languages) - known):
-            log.warning("fastText does not know '%s', so those sides are not checked for their language", language)
-    for corpus, size in zip(stale, sizes, strict=True):
-        _filter_corpus(plan, corpus, size, held_out, runner)
+    config = plan.config
+    stale = [corpus for corpus in config.train if not plan.filtered(corpus).finished]
+    held_out = [side for split in ("valid", "test") for side in _given_sides(plan, split)] if stale else []
+    judge_corpora(plan, runner)
+    for corpus in config.train:
+        split_off(plan, corpus, runner)
+        held_out += _split_sides(plan, corpus)
+    complete(runner, searches(plan))
+    complete(runner, (_verdicts(plan, corpus, held_out) for corpus in stale))
 
 
-def kept_rows(stage: Stage, part: int) -> dict[tuple[str, ...], np.ndarray]:
+def kept_rows(stage: Stage, part: int) -> dict[str, np.ndarray]:
     """For each pair of languages, which of a part's lines passed."""
-    with np.load(stage.part(part, ".reasons.npz")) as reasons:
-        return {tuple(name.split("-")): reasons[name] == Reason.KEPT for name in reasons}
+    return {pair: reasons == Reason.KEPT for pair, reasons in read_arrays(stage.part(part, ".npz")).items()}
 
 
-def _read_held_out(plan: Plan) -> HeldOut:
-    held_out = {}
-    for split, corpora in (("valid", plan.config.valid), ("test", plan.config.test)):
-        for corpus in corpora:
-            files = plan.files(corpus)
-            for language, lines in zip(files, read_aligned(list(files.values())), strict=True):
-                if not (filled := [line for line in map(normalize, lines) if line]):
-                    raise UserError(f"{files[language]} holds no text")
-                held_out[f"{split}/{corpus.name}", language] = hash_lines(filled)
-    return held_out
+def _given_sides(plan: Plan, split: str) -> list[_HeldOutSide]:
+    return [side for corpus in getattr(plan.config, split) for side in _sides(plan, split, corpus, set())]
 
 
-def _aligned_size(paths: list[Path], runner: Runner) -> int:
-    counts = runner.run(count_lines, ((path,) for path in paths))
-    check_aligned(paths, counts)
-    if not counts[0]:
-        raise UserError(f"{paths[0]} holds no text")
-    return counts[0]
+def _split_sides(plan: Plan, corpus: Corpus) -> list[_HeldOutSide]:
+    if not corpus.split:
+        return []
+    sources = set() if corpus.split.shared_sources else {route.source for route in plan.config.routes(corpus)}
+    splits = [split for split in ("valid", "test") if getattr(corpus.split, split)]
+    return [side for split in splits for side in _sides(plan, split, plan.config.split_off(corpus, split), sources)]
 
 
-def _filter_corpus(plan: Plan, corpus: Corpus, size: int, held_out: HeldOut, runner: Runner) -> None:
-    stage, files, pairs = plan.filtered(corpus), plan.files(corpus), plan.language_pairs(corpus)
-    settings = plan.config.filter
-    stage.begin()
-    part_lines = min(max(-(-size // _PARTS_WANTED), _MIN_PART_LINES), _MAX_PART_LINES)
-    parts = zip(*(map(b"\n".join, batched(raw_lines(path), part_lines)) for path in files.values()), strict=True)
-    tasks = (
-        (stage, number, dict(zip(files, sides, strict=True)), pairs, settings, plan.factors.languages)
-        for number, sides in enumerate(parts)
-    )
-    tallies = {pair: _Tally(pair, settings, held_out) for pair in pairs}
-    undecodable: Counter[str] = Counter()
-    for number, (hashes, reasons, broken) in enumerate(runner.map(_judge_part, tasks)):
-        undecodable += broken
-        final = {"-".join(pair): tally.add(hashes, reasons[pair]) for pair, tally in tallies.items()}
-        np.savez(stage.part(number, ".reasons.npz"), allow_pickle=False, **final)
-    for language, count in undecodable.items():
-        if 2 * count > size:
-            raise UserError(f"{files[language]}: {count} of {size} lines are not UTF-8; convert the file with iconv")
-    stage.finish(
-        lines=size,
-        parts=number + 1,
-        pairs={"-".join(pair): tally.summary() for pair, tally in tallies.items()},
-        held_out=[
-            [*key, len(lines), np.flatnonzero(sum(tally.seen_held_out[key] for tally in tallies.values())).tolist()]
-            for key, lines in held_out.items()
-        ],
-    )
+def _sides(plan: Plan, split: str, corpus: Corpus, exclusive: set[str]) -> list[_HeldOutSide]:
+    sides, languages = [], plan.config.languages(corpus)
+    for language, lines in zip(languages, read_corpus(corpus, languages), strict=True):
+        if not (filled := [line for line in map(normalize, lines) if line]):
+            raise UserError(f"{corpus.path(language)} holds no text")
+        sides.append(_HeldOutSide(f"{split}/{corpus.name}", language, hash_lines(filled), language in exclusive))
+    return sides
 
 
-def _judge_part(
+def _verdicts(plan: Plan, corpus: Corpus, held_out: list[_HeldOutSide]) -> Job:
+    settings, judged, pairs = plan.config.filter_of(corpus), plan.judged(corpus), plan.language_pairs(corpus)
+    repeats = {pair: repeats_of(plan, corpus, pair) if settings.drop_duplicates else None for pair in pairs}
+    taken = plan.split(corpus).result()["rows"] if corpus.split else {}
+    held_out = [side._replace(exclusive=side.exclusive or settings.drop_overlap) for side in held_out]
+    tasks = [(judged, part, repeats, taken.get(str(part), []), held_out) for part in plan.parts(corpus)]
+    return Job(plan.filtered(corpus), _decide_part, tasks, partial(_summarise, held_out))
+
+
+def _decide_part(
     stage: Stage,
-    number: int,
-    texts: dict[str, bytes],
-    pairs: list[tuple[str, str]],
-    settings: Filter,
-    languages: list[str],
-) -> tuple[dict[str, np.ndarray], dict[tuple[str, str], np.ndarray], Counter[str]]:
-    identifier = LanguageIdentifier(languages, settings.language_model)
-    sides = {name: measure_side(text.split(b"\n"), name, settings, identifier) for name, text in texts.items()}
-    for language, side in sides.items():
-        write_part(stage.text(number, language), side.lines)
-    return (
-        {language: side.hashes for language, side in sides.items()},
-        {pair: judge_pairs(sides[pair[0]], sides[pair[1]], settings) for pair in pairs},
-        Counter({language: int((side.faults == Reason.NOT_UTF8).sum()) for language, side in sides.items()}),
-    )
+    judged: Stage,
+    part: int,
+    repeats: dict[str, Repeats | None],
+    taken: list[int],
+    held_out: list[_HeldOutSide],
+) -> dict[str, Any]:
+    arrays = read_arrays(judged.part(part, ".npz"))
+    seen: dict[int, list[int]] = defaultdict(list)
+    reasons = {pair: arrays[pair] for pair in repeats}
+    shared = {n: np.isin(arrays[s.language], s.hashes) for n, s in enumerate(held_out) if s.language in arrays}
+    for pair, own in reasons.items():
+        if found := repeats[pair]:
+            own[found.rows(part)] = Reason.DUPLICATE
+        own[taken] = Reason.SPLIT_OFF
+        sides = {number: held_out[number] for number in shared if held_out[number].language in pair.split("-")}
+        for number, side in sides.items():
+            own[(own == Reason.KEPT) & shared[number] & side.exclusive] = Reason.OVERLAP
+        for number, side in sides.items():
+            still_there = arrays[side.language][(own == Reason.KEPT) & shared[number]]
+            seen[number] += np.flatnonzero(np.isin(side.hashes, still_there)).tolist()
+    write_arrays(stage.part(part, ".npz"), reasons)
+    return {
+        "counts": {pair: np.bincount(own, minlength=len(Reason)).tolist() for pair, own in reasons.items()},
+        "examples": write_rejected(stage, judged, part, reasons),
+        "seen": seen,
+        "digest": {pair: xxhash.xxh3_64_hexdigest((own == Reason.KEPT).tobytes()) for pair, own in reasons.items()},
+    }
 
 
-class _Tally:
-    """The rules that look across the parts of one corpus and language pair, and the counts."""
+def _summarise(held_out: list[_HeldOutSide], parts: list[dict[str, Any]]) -> dict[str, Any]:
+    def seen(number: int) -> list[int]:
+        return sorted({row for part in parts for row in part["seen"].get(str(number), [])})
 
-    def __init__(self, pair: tuple[str, str], settings: Filter, held_out: HeldOut) -> None:
-        self._pair, self._settings, self._held_out = pair, settings, held_out
-        self._seen = SeenHashes()
-        self._counts = np.zeros(len(Reason), np.int64)
-        self._overlapping = 0
-        self.seen_held_out = {key: np.zeros(len(lines), bool) for key, lines in held_out.items()}
-
-    def add(self, hashes: dict[str, np.ndarray], reasons: np.ndarray) -> np.ndarray:
-        one, other = (hashes[language] for language in self._pair)
-        if self._settings.drop_duplicates:
-            rows = np.flatnonzero(reasons == Reason.KEPT)
-            reasons[rows[self._seen.add(one[rows] * _ODD_MULTIPLIER + other[rows])]] = Reason.DUPLICATE
-        kept, overlapping = reasons == Reason.KEPT, np.zeros(len(reasons), bool)
-        for (name, language), lines in self._held_out.items():
-            if language in self._pair:
-                shared = kept & np.isin(hashes[language], lines)
-                overlapping |= shared
-                self.seen_held_out[name, language] |= np.isin(lines, hashes[language][shared])
-        self._overlapping += int(overlapping.sum())
-        if self._settings.drop_overlap:
-            reasons[overlapping] = Reason.OVERLAP
-        self._counts += np.bincount(reasons, minlength=len(Reason))
-        return reasons
-
-    def summary(self) -> dict[str, object]:
-        dropped = {reason.name.lower(): int(self._counts[reason]) for reason in list(Reason)[1:]}
-        return {"kept": int(self._counts[Reason.KEPT]), "dropped": dropped, "overlapping": self._overlapping}
-
-
-class SeenHashes:
-    """A set of 64-bit hashes at eight bytes each: sorted runs, merged whenever two are of similar size."""
-
-    def __init__(self) -> None:
-        self._runs: list[np.ndarray] = []
-
-    def add(self, hashes: np.ndarray) -> np.ndarray:
-        """Which of the hashes were seen before, in earlier calls or earlier in this one."""
-        fresh, first_rows = np.unique(hashes, return_index=True)
-        for run in self._runs:
-            unseen = run[np.searchsorted(run, fresh).clip(max=len(run) - 1)] != fresh
-            fresh, first_rows = fresh[unseen], first_rows[unseen]
-        while self._runs and len(self._runs[-1]) <= len(fresh):
-            fresh = np.concatenate([self._runs.pop(), fresh])
-            fresh.sort()
-        if len(fresh):
-            self._runs.append(fresh)
-        repeated = np.ones(len(hashes), bool)
-        repeated[first_rows] = False
-        return repeated
+    counts = {pair: np.sum([part["counts"][pair] for part in parts], 0).tolist() for pair in parts[0]["counts"]}
+    return {
+        "counts": counts,
+        "examples": first_examples([part["examples"] for part in parts]),
+        "held_out": [[side.name, side.language, len(side.hashes), seen(n)] for n, side in enumerate(held_out)],
+        "digest": fingerprint([part["digest"] for part in parts]),
+    }

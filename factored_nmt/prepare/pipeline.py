@@ -1,4 +1,4 @@
-"""Runs the steps, and sums up what they did to the data."""
+"""Runs the steps, and reports what they did to the data."""
 
 import logging
 import time
@@ -8,57 +8,53 @@ from factored_nmt.config.schema import Config
 from factored_nmt.errors import UserError, suggestion
 from factored_nmt.hardware import usable_cores
 from factored_nmt.prepare.filtering import filter_corpora
-from factored_nmt.prepare.plan import STEPS, Plan, language_pair
-from factored_nmt.prepare.runner import local_runner
+from factored_nmt.prepare.plan import STEPS, Plan, existing_shards
+from factored_nmt.prepare.rejected import join_rejected
+from factored_nmt.prepare.runner import cluster_runner, local_runner
 from factored_nmt.prepare.sharding import factor_corpora, write_shards
+from factored_nmt.prepare.summary import data_summary, result_if_any
 from factored_nmt.prepare.text_steps import segment_corpora, tokenize_corpora, truecase_corpora
+from factored_nmt.reports.pages import write_page
 from factored_nmt.storage import write_json
 
 log = logging.getLogger(__name__)
 _FUNCTIONS = (filter_corpora, tokenize_corpora, truecase_corpora, segment_corpora, factor_corpora, write_shards)
 
 
-def prepare(config: Config, only_step: str | None = None) -> dict[str, Any]:
-    """Do whatever is not yet done, and return the data report."""
+def prepare(config: Config, only_step: str | None = None) -> dict[str, Any] | None:
+    """Do whatever is not yet done, and return the data report; None if the shards are all that is left, and current."""
     if only_step not in (None, *STEPS):
         raise UserError(f"there is no step '{only_step}' among {', '.join(STEPS)}{suggestion(str(only_step), STEPS)}")
-    plan = Plan(config)
-    with local_runner(config.workers or usable_cores()) as runner:
+    plan, shards = Plan(config), existing_shards(config)
+    if shards and not plan.changes_since(shards) and not any(plan.judged(each).finished for each in config.train):
+        log.info("The shards are up to date")
+        return None
+    with cluster_runner(config.cluster) if config.cluster else local_runner(config.workers or usable_cores()) as runner:
         for step, function in zip(STEPS, _FUNCTIONS, strict=True):
             if only_step in (None, step):
                 started = time.monotonic()
                 function(plan, runner)
                 log.info("Step %s: %.1f s", step, time.monotonic() - started)
-                report = _data_report(plan)
-                write_json(config.workdir / "reports" / "data.json", report)
-                _check_every_direction_has_pairs(plan, report)
-    return report
+                if step in ("filter", "factor") and (lost := _lost_direction(plan, data_summary(plan))):
+                    _report(plan)
+                    raise UserError(lost)
+    return _report(plan)
 
 
-def _data_report(plan: Plan) -> dict[str, Any]:
-    corpora = []
-    seen_lines: dict[tuple[str, str, int], set[int]] = {}
+def _report(plan: Plan) -> dict[str, Any]:
+    summary, reports = data_summary(plan), plan.config.workdir / "reports"
+    write_json(reports / "data.json", summary)
+    write_page(reports / "data.html", "data", **summary)
     for corpus in plan.config.train:
-        filtered, factored = plan.filtered(corpus).result(), plan.factored(corpus)
-        pairs = ["-".join(language_pair(route)) for route in plan.config.routes(corpus)]
-        overlong = dict(zip(pairs, factored.result()["overlong"], strict=True)) if factored.finished else {}
-        for pair, counts in filtered["pairs"].items():
-            counts["clipped"] = overlong.get(pair, 0) if plan.config.shards.overlong == "clip" else 0
-            counts["dropped"]["too_many_pieces"] = overlong.get(pair, 0) - counts["clipped"]
-            counts["kept"] -= counts["dropped"]["too_many_pieces"]
-            corpora.append({"corpus": corpus.name, "languages": pair, "read": filtered["lines"], **counts})
-        for name, language, lines, rows in filtered["held_out"]:
-            seen_lines.setdefault((name, language, lines), set()).update(rows)
-    overlap = [
-        {"set": name, "language": language, "lines": lines, "in_train": len(rows)}
-        for (name, language, lines), rows in seen_lines.items()
-    ]
-    return {"corpora": corpora, "overlap": overlap, "overlap_dropped": plan.config.filter.drop_overlap}
+        stages = [stage_of(corpus) for stage_of in (plan.filtered, plan.factored) if result_if_any(stage_of, corpus)]
+        join_rejected(stages, reports / "rejected" / f"{corpus.name}.tsv.gz")
+    return summary
 
 
-def _check_every_direction_has_pairs(plan: Plan, report: dict[str, Any]) -> None:
-    for route in plan.factors.routes:
-        rows = [row for row in report["corpora"] if row["languages"] == "-".join(language_pair(route))]
+def _lost_direction(plan: Plan, summary: dict[str, Any]) -> str | None:
+    for direction in (str(route.direction) for route in plan.factors.routes):
+        rows = [row for row in summary["corpora"] if direction in row["directions"]]
         if not any(row["kept"] for row in rows):
             causes = [f"{n} {rule} in {row['corpus']}" for row in rows for rule, n in row["dropped"].items() if n]
-            raise UserError(f"no {route.direction} pair is left; dropped: {', '.join(causes)}")
+            return f"no {direction} pair is left; dropped: {', '.join(causes)}"
+    return None

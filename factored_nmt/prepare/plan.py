@@ -1,64 +1,27 @@
-"""What `fnmt prepare` has to make, where it goes, and whether it is already there.
+"""Which stages `fnmt prepare` has to make, where they go, and what each depends on.
 
-The work is divided into stages: one step for one corpus, or the learning of one text model. A stage's key digests its
-settings and the keys of the stages that it reads, down to the contents of the user's files. It is finished when its
-marker, written last, holds that key.
+Keys go down to the contents of the user's files. Where a stage can run again and come out the same, such as a corpus'
+verdicts after a new test set, later keys digest what it made, and so nothing after it is redone.
 """
 
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from factored_nmt.config.schema import Config, Corpus
+from factored_nmt.config.data import Corpus, Filter
+from factored_nmt.config.schema import Config
 from factored_nmt.errors import UserError
+from factored_nmt.prepare.stages import Stage
 from factored_nmt.records import Route
 from factored_nmt.shards import MANIFEST_FILE, ShardFolder
-from factored_nmt.storage import differences, file_digest, fingerprint, read_json, remove, sync, write_json
+from factored_nmt.storage import differences, file_digest, fingerprint, read_json, write_json
+from factored_nmt.text.codec import TextCodec
 from factored_nmt.text.factors import Factors
+from factored_nmt.text.language_id import CALIBRATED
 
 STEPS = ("filter", "tokenize", "truecase", "sentencepiece", "factor", "shard")
-_MARKER = "done.json"
-
-
-@dataclass(frozen=True)
-class Stage:
-    step: str
-    folder: Path
-    key: str
-
-    @property
-    def finished(self) -> bool:
-        marker = self.folder / _MARKER
-        return marker.is_file() and read_json(marker)["key"] == self.key
-
-    def result(self) -> dict[str, Any]:
-        if not self.finished:
-            raise UserError(f"the {self.step} step has not run on the present data and settings; run it first")
-        return read_json(self.folder / _MARKER)["result"]
-
-    def begin(self) -> None:
-        remove(self.folder / _MARKER)
-        remove(self.folder)
-        self.folder.mkdir(parents=True)
-
-    def finish(self, **result: Any) -> None:
-        sync(self.folder)  # or the marker could outlive, in a power cut, the files that it vouches for
-        write_json(self.folder / _MARKER, {"key": self.key, "result": result})
-
-    def part(self, number: int, suffix: str = "") -> Path:
-        return self.folder / f"{number:05d}{suffix}"
-
-    def text(self, number: int, language: str) -> Path:
-        return self.part(number, f".{language}.txt")
-
-
-def read_part(path: Path) -> list[str]:
-    return path.read_bytes().decode().split("\n")[:-1]
-
-
-def write_part(path: Path, lines: list[str]) -> None:
-    path.write_bytes("\n".join([*lines, ""]).encode())
+REUSED = "reused"
+_FORMAT_KEYS = {"columns", "header", "languages"}
 
 
 def shard_folder(config: Config) -> Path:
@@ -69,6 +32,10 @@ def codec_folder(config: Config) -> Path:
     return shard_folder(config) / "text"
 
 
+def language_pair(route: Route) -> str:
+    return "-".join(sorted(route.direction))
+
+
 class Plan:
     def __init__(self, config: Config) -> None:
         self.config = config
@@ -76,31 +43,63 @@ class Plan:
         self.groups = [(corpus.name, route) for corpus in config.train for route in config.routes(corpus)]
         self.factors = Factors.of(route for _, route in self.groups)
 
-    def language_pairs(self, corpus: Corpus) -> list[tuple[str, str]]:
+    def language_pairs(self, corpus: Corpus) -> list[str]:
         """Filters judge a pair of languages once, for both of its directions."""
         return list(dict.fromkeys(map(language_pair, self.config.routes(corpus))))
 
-    def files(self, corpus: Corpus) -> dict[str, Path]:
-        return {language: corpus.files[language] for pair in self.language_pairs(corpus) for language in pair}
-
     def corpora_with(self, language: str) -> list[Corpus]:
-        return [corpus for corpus in self.config.train if language in self.files(corpus)]
+        return [corpus for corpus in self.config.train if language in self.config.languages(corpus)]
+
+    def routes_by_group(self, corpus: Corpus) -> dict[int, Route]:
+        return {group: route for group, (name, route) in enumerate(self.groups) if name == corpus.name}
 
     def parts(self, corpus: Corpus) -> range:
-        return range(self.filtered(corpus).result()["parts"])
+        return range(self.judged(corpus).result()["parts"])
+
+    def cut(self, corpus: Corpus) -> Stage:
+        return self._stage("filter", f"{corpus.name}/raw", self._contents(corpus), self._format(corpus))
+
+    def judged(self, corpus: Corpus) -> Stage:
+        rules = self._rules(self.config.filter_of(corpus)) | {"drop_overlap": None}
+        in_play = sorted(set(self.factors.languages) - CALIBRATED)  # only these change the identifier's thresholds
+        inputs = self.cut(corpus).key, self.language_pairs(corpus), rules, in_play
+        return self._stage("filter", f"{corpus.name}/judged", *inputs)
+
+    def split(self, corpus: Corpus) -> Stage:
+        assert corpus.split
+        key = fingerprint(self.judged(corpus).key, corpus.split.model_dump(), self.config.seed)
+        return Stage("filter", self.config.workdir / "held_out" / corpus.name, key)
+
+    def peers(self, corpus: Corpus, pair: str) -> list[Corpus]:
+        """The corpora, this one included, whose pairs would teach the same as its own."""
+
+        def lesson(each: Corpus) -> tuple[object, ...]:
+            routes = [route for route in self.config.routes(each) if language_pair(route) == pair]
+            return routes, each.tag, self.config.filter_of(each).drop_duplicates
+
+        return [each for each in self.config.train if lesson(each) == lesson(corpus)]
+
+    def repeats(self, peers: list[Corpus], pair: str) -> Stage:
+        return self._stage("filter", f"{peers[0].name}/repeats.{pair}", [self.judged(each).key for each in peers])
 
     def filtered(self, corpus: Corpus) -> Stage:
-        return self._stage("filter", corpus.name, self._kept(corpus), self._held_out)
+        repeats = [self.repeats(self.peers(corpus, pair), pair).key for pair in self.language_pairs(corpus)]
+        splits = [self.split(each).key for each in self.config.train if each.split]
+        inputs = self.judged(corpus).key, repeats, splits, self._held_out, self.config.filter_of(corpus).drop_overlap
+        return self._stage("filter", f"{corpus.name}/verdicts", *inputs)
 
     def tokenized(self, corpus: Corpus) -> Stage:
-        return self._stage("tokenize", corpus.name, self._kept(corpus), self.config.text.tokenizer)
+        tokenizer = self.reused.key if self.reused else self.config.text.tokenizer
+        inputs = self.cut(corpus).key, self.filtered(corpus).result()["digest"], tokenizer
+        return self._stage("tokenize", corpus.name, *inputs)
 
     def truecaser(self, language: str) -> Stage:
         inputs = [self.tokenized(corpus).key for corpus in self.corpora_with(language)]
-        return self._stage("truecase", f"@{language}", inputs, self.config.text.truecase)
+        return self._stage("truecase", f"@{language}", inputs)
 
     def truecased(self, corpus: Corpus) -> Stage:
-        models = [self.truecaser(language).key for language in self.files(corpus)]
+        learns = self.config.text.truecase and not self.reused
+        models = [self.truecaser(each).result()["digest"] for each in self.config.languages(corpus) if learns]
         return self._stage("truecase", corpus.name, self.tokenized(corpus).key, models)
 
     @cached_property
@@ -109,11 +108,12 @@ class Plan:
         return self._stage("sentencepiece", "@vocabulary", inputs, self.recipe["subwords"])
 
     def segmented(self, corpus: Corpus) -> Stage:
-        return self._stage("sentencepiece", corpus.name, self.vocabulary.key)
+        model = None if self.reused else self.vocabulary.result()["digest"]
+        return self._stage("sentencepiece", corpus.name, self.truecased(corpus).key, model)
 
     def factored(self, corpus: Corpus) -> Stage:
-        settings = self.groups, self.config.shards.model_dump(exclude={"pairs"}), self.config.seed
-        return self._stage("factor", corpus.name, self.segmented(corpus).key, settings)
+        settings = self.routes_by_group(corpus), self.config.shards.model_dump(exclude={"pairs"}), self.config.seed
+        return self._stage("factor", corpus.name, self.segmented(corpus).key, settings, corpus.tag)
 
     @cached_property
     def sharded(self) -> Stage:
@@ -121,32 +121,59 @@ class Plan:
         return Stage("shard", shard_folder(self.config), fingerprint(inputs, self.recipe))
 
     @cached_property
+    def reused(self) -> Stage | None:
+        """Stands in for the stages that would learn the text models."""
+        if not (folder := self.config.text_models):
+            return None
+        codec = TextCodec.load(folder)
+        if codec.subwords.source.names != codec.subwords.target.names:
+            raise UserError(f"{folder} has two vocabularies, and shards need one for both sides")
+        languages = list(map(codec.factors.language, self.factors.languages))
+        return Stage(REUSED, folder, codec.fingerprint(languages))
+
+    @cached_property
     def recipe(self) -> dict[str, Any]:
         """Everything that decides what is trained and validated on, free of paths so that folders can move."""
         config = self.config
-        recipe = config.model_dump(mode="json", include={"directions", "seed", "filter", "text", "subwords", "shards"})
-        if config.filter.language_model:
-            recipe["filter"]["language_model"] = self._digests[str(config.filter.language_model)]
+        recipe = config.model_dump(mode="json", include={"directions", "seed", "text", "subwords", "shards"})
+        recipe["filter"] = self._rules(config.filter)
         recipe["train"] = {corpus.name: self._described(corpus) for corpus in config.train}
         recipe["train_order"] = list(recipe["train"])  # it decides the factors' ids
         recipe["valid"] = {corpus.name: self._described(corpus) for corpus in config.valid}
-        return recipe | ({"test": self._held_out["test"]} if config.filter.drop_overlap else {})
+        if self.reused:
+            recipe["text_models"] = self.reused.key
+        if any(config.filter_of(corpus).drop_overlap for corpus in config.train):
+            recipe["test"] = self._held_out["test"]
+        return recipe
+
+    def changes_since(self, shards: ShardFolder) -> list[str]:
+        # A rule that did not exist when the shards were made is no change of the user's.
+        earlier = shards.manifest.recipe
+        return differences(earlier | {"filter": Filter().model_dump() | earlier["filter"]}, self.recipe)
 
     @cached_property
     def _held_out(self) -> dict[str, Any]:
         splits = {"valid": self.config.valid, "test": self.config.test}
-        return {split: {each.name: self._contents(each) for each in corpora} for split, corpora in splits.items()}
+        return {
+            split: {each.name: self._contents(each) | self._format(each) for each in corpora}
+            for split, corpora in splits.items()
+        }
 
-    def _kept(self, corpus: Corpus) -> list[Any]:
-        """What decides which pairs pass. A new test set changes only the report, unless overlap is dropped."""
-        settings = [self.recipe["filter"], self.factors.languages, self.config.filter.drop_overlap and self._held_out]
-        return [self._contents(corpus), self.language_pairs(corpus), *settings]
+    def _rules(self, settings: Filter) -> dict[str, Any]:
+        model = settings.language_model
+        return settings.model_dump() | {"language_model": model and self._digests[str(model)]}
 
     def _described(self, corpus: Corpus) -> dict[str, Any]:
-        return {"domain": corpus.domain, "checksum": self._contents(corpus)}
+        options = corpus.model_dump(include={"directions", "tag", "split", *_FORMAT_KEYS}, exclude_defaults=True)
+        if corpus.filter:
+            options["filter"] = self._rules(self.config.filter_of(corpus))
+        return {"domain": corpus.domain, "checksum": self._contents(corpus), **options}
+
+    def _format(self, corpus: Corpus) -> dict[str, Any]:
+        return corpus.model_dump(include=_FORMAT_KEYS, exclude_defaults=True)
 
     def _contents(self, corpus: Corpus) -> dict[str, str]:
-        return {language: self._digests[str(path)] for language, path in self.files(corpus).items()}
+        return {language: self._digests[str(corpus.path(language))] for language in self.config.languages(corpus)}
 
     def _stage(self, step: str, name: str, *inputs: Any) -> Stage:
         return Stage(step, self.root / f"{STEPS.index(step) + 1}-{step}" / name, fingerprint(*inputs))
@@ -155,9 +182,11 @@ class Plan:
     def _digests(self) -> dict[str, str]:
         """A checksum of each input file. It is computed again only when the file's size or times have changed."""
         config, memo = self.config, self.root / "checksums.json"
-        paths = [path for corpus in config.train + config.valid + config.test for path in self.files(corpus).values()]
+        corpora = config.train + config.valid + config.test
+        paths = [corpus.path(language) for corpus in corpora for language in config.languages(corpus)]
+        models = [config.filter.language_model, *(config.filter_of(corpus).language_model for corpus in corpora)]
         known, current = read_json(memo) if memo.is_file() else {}, {}
-        for path in filter(None, [*paths, config.filter.language_model]):
+        for path in dict.fromkeys([*paths, *filter(None, models)]):
             status = path.stat()
             stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
             entry = known.get(str(path))
@@ -167,14 +196,13 @@ class Plan:
         return {path: str(entry[0]) for path, entry in current.items()}
 
 
+def existing_shards(config: Config) -> ShardFolder | None:
+    return ShardFolder(shard_folder(config)) if (shard_folder(config) / MANIFEST_FILE).is_file() else None
+
+
 def current_shards(config: Config) -> ShardFolder:
-    if not (shard_folder(config) / MANIFEST_FILE).is_file():
+    if not (shards := existing_shards(config)):
         raise UserError(f"{config.workdir} has no shards yet; run 'fnmt prepare' with this config first")
-    shards = ShardFolder(shard_folder(config))
-    if changed := differences(shards.manifest.recipe, Plan(config).recipe):
+    if changed := Plan(config).changes_since(shards):
         raise UserError(f"the shards were made from other data or settings ({'; '.join(changed)}); run 'fnmt prepare'")
     return shards
-
-
-def language_pair(route: Route) -> tuple[str, str]:
-    return min(route.direction), max(route.direction)

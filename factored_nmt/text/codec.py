@@ -1,13 +1,15 @@
 """`TextCodec`: raw text to ids and back, from the same parts that prepared the training data."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
+import numpy as np
+
 from factored_nmt.config.schema import Text
 from factored_nmt.errors import UserError
-from factored_nmt.storage import check_format, read_json, write_json
+from factored_nmt.storage import check_format, fingerprint, read_arrays, read_json, write_arrays, write_json
 from factored_nmt.text.factors import Factors
 from factored_nmt.text.imported_subwords import ImportedSubwords
 from factored_nmt.text.normalize import normalize
@@ -18,6 +20,7 @@ from factored_nmt.text.truecaser import Casing, Truecaser, recase
 FORMAT_VERSION = 1
 SETTINGS_FILE = "text.json"
 SUBWORDS_FILE = "subwords.model"
+PIECE_COUNTS_FILE = "piece_counts.npz"
 IMPORTED_VOCABULARIES_FILE = "vocabularies.json"
 
 
@@ -29,6 +32,8 @@ class TextCodec:
     tokenizers: dict[str, Tokenizer]
     truecasers: dict[str, Truecaser]
     """Empty without truecasing."""
+    piece_counts: dict[str, np.ndarray] = field(default_factory=dict)
+    """How often each language used each piece in training. An imported model has none."""
 
     @classmethod
     def new(
@@ -53,7 +58,8 @@ class TextCodec:
             tokenizers[language] = Tokenizer(language, settings.tokenizer, abbreviations)
             if settings.truecase:
                 truecasers[language] = Truecaser(words["usual_forms"])
-        return cls(settings, factors, _load_subwords(folder), tokenizers, truecasers)
+        counts = read_arrays(folder / PIECE_COUNTS_FILE) if (folder / PIECE_COUNTS_FILE).exists() else {}
+        return cls(settings, factors, _load_subwords(folder), tokenizers, truecasers, counts)
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -64,10 +70,10 @@ class TextCodec:
             write_json(
                 folder / IMPORTED_VOCABULARIES_FILE, {"source": subwords.source.names, "target": subwords.target.names}
             )
-        for language, tokenizer in self.tokenizers.items():
-            abbreviations = {name: sorted(words) for name, words in tokenizer.abbreviations._asdict().items()}
-            forms = list(self.truecasers[language].forms.values()) if self.truecasers else []
-            write_json(folder / f"words.{language}.json", {"abbreviations": abbreviations, "usual_forms": forms})
+        for language in self.tokenizers:
+            write_json(folder / f"words.{language}.json", self._words(language))
+        if self.piece_counts:
+            write_arrays(folder / PIECE_COUNTS_FILE, self.piece_counts)
         stored = {"text": self.settings.model_dump(), "factors": self.factors.model_dump()}
         write_json(folder / SETTINGS_FILE, {"format_version": FORMAT_VERSION, **stored})
 
@@ -89,6 +95,18 @@ class TextCodec:
             return codec.subwords.source.names, codec.subwords.target.names, codec.factors.streams, codec.settings
 
         return meaning(self) == meaning(other)
+
+    def fingerprint(self, languages: Iterable[str]) -> str:
+        """Equal for codecs that give these languages' text the same ids."""
+        words = {language: self._words(language) for language in languages}
+        return fingerprint(self.settings.model_dump(), self.subwords.source.names, self.subwords.target.names, words)
+
+    def _words(self, language: str) -> dict[str, object]:
+        abbreviations = {
+            name: sorted(words) for name, words in self.tokenizers[language].abbreviations._asdict().items()
+        }
+        forms = list(self.truecasers[language].forms.values()) if self.truecasers else []
+        return {"abbreviations": abbreviations, "usual_forms": forms}
 
 
 def _load_subwords(folder: Path) -> Subwords | ImportedSubwords:

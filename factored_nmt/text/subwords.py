@@ -7,21 +7,24 @@ no extra pieces, and joining the pieces gives the text back.
 import io
 import re
 from array import array
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
+import numpy as np
 import sentencepiece
 
 from factored_nmt.errors import UserError
 from factored_nmt.records import BOS, EOS, PAD, UNK
 from factored_nmt.text.tokenizer import GLUE
-from factored_nmt.text.truecaser import Casing
+from factored_nmt.text.truecaser import Casing, with_casing
 from factored_nmt.text.vocabulary import Vocabulary
+from factored_nmt.text.words import Words
 
 _SPACE_MARK = "▁"
 CASING_PIECES = {Casing.FRAGMENT: "<fragment>", Casing.UPPER: "<upper>"}
+SYNTHETIC_PIECE = "<synthetic>"
 # No text encodes to these, whatever it holds. A vocabulary cannot grow later, so tags and placeholders get room now.
-RESERVED_PIECES = (*CASING_PIECES.values(), "<synthetic>", *(f"<ph{number}>" for number in range(32)))
+RESERVED_PIECES = (*CASING_PIECES.values(), SYNTHETIC_PIECE, *(f"<ph{number}>" for number in range(32)))
 _UNSAFE_IN_NAMES = re.compile(r"[\s|]")
 _CACHED_WORDS = 1 << 18
 _LONGEST_LEARNT_TOKEN = 200
@@ -81,11 +84,18 @@ class Subwords:
         self._casings = {self.source.ids[piece]: casing for casing, piece in CASING_PIECES.items()}
         self._casing_ids = {casing: array("i", [id_]).tobytes() for id_, casing in self._casings.items()}
         self._encode_word = lru_cache(_CACHED_WORDS)(self._encode_word_uncached)
+        self._encode_token = lru_cache(_CACHED_WORDS)(self._encode_token_uncached)
 
     def encode(self, line: str, casing: Casing = Casing.SENTENCE, as_target: bool = False) -> array:
         """Ids for a tokenized line. Unusual casing adds a last piece, which leaves the other positions as they are."""
         words = map(self._encode_word, line.split(" ") if line else [])
         return array("i", b"".join(words) + self._casing_ids.get(casing, b""))
+
+    def encode_all(self, lines: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Each line's length, and all ids end to end. The lines are those of `with_casing`."""
+        words, marks = Words(lines), {with_casing("", casing)[1:]: ids for casing, ids in self._casing_ids.items()}
+        ids, ends = words.replaced([marks.get(word) or self._encode_word(word) for word in words.distinct])
+        return np.diff(ends, prepend=0) // 4, ids.view(np.int32)
 
     def decode(self, ids: Iterable[int]) -> tuple[str, Casing]:
         ids = list(ids)
@@ -94,12 +104,14 @@ class Subwords:
         return text.removeprefix(" "), self._casings.get(ids[-1] if ids else PAD, Casing.SENTENCE)
 
     def _encode_word_uncached(self, word: str) -> bytes:
-        ids = array("i")
-        for token in tokens_of(word):
-            # SentencePiece would read a literal `▁` as a space.
-            for index, span in enumerate(token.split(_SPACE_MARK)):
-                ids.extend((self._literal_space_mark if index else []) + self._processor.encode(span))
-        return ids.tobytes()
+        return b"".join(map(self._encode_token, tokens_of(word)))
+
+    def _encode_token_uncached(self, token: str) -> bytes:
+        # SentencePiece would read a literal `▁` as a space.
+        first, *others = map(self._processor.encode, token.split(_SPACE_MARK))
+        for ids in others:
+            first += self._literal_space_mark + ids
+        return array("i", first).tobytes()
 
     def _bytes_of(self, id_: int, piece: str) -> bytes:
         if self._processor.is_byte(id_):

@@ -9,11 +9,15 @@ word, which lets us cache word by word.
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
+import numpy as np
 import regex
 
 from factored_nmt.config.schema import TokenizerKind
+from factored_nmt.text.characters import LF
+from factored_nmt.text.words import Words
 
 GLUE = "\x1f"
+_FOLLOWERS = ("", "a", "1")
 _CACHED_WORDS = 1 << 18
 _WORD_WITH_SYMBOL = regex.compile(r"(?<![^ ])[\p{Alnum}\p{M}]*+[^ ]++")
 _LETTER = regex.compile(r"\p{Alpha}")
@@ -70,6 +74,27 @@ class Tokenizer:
         if self.kind == "moses":
             return self._moses.tokenize(line, escape=False, return_str=True)
         return _WORD_WITH_SYMBOL.sub(self._split_match, line)
+
+    def tokenize_all(self, lines: list[str]) -> list[str]:
+        """The same as `tokenize` for each line, at a cost for each distinct word."""
+        if self.kind != "reversible":
+            return list(map(self.tokenize, lines))
+        words = Words(lines)
+        # All that a word's full stop depends on is whether a small letter, a digit or something else follows.
+        kinds = np.array([word[0].islower() or 2 * word[0].isdigit() for word in words.distinct], np.int64)
+        following = np.append(kinds[words.numbers[1:]], 0)[: len(words.numbers)]
+        following[words.line_ends[words.line_ends > 0] - 1] = 0
+        following *= np.array(["." in word for word in words.distinct], bool)[words.numbers]
+        in_context = words.numbers + len(kinds) * following
+        cases = np.flatnonzero(np.bincount(in_context))
+        numbers = np.zeros(3 * len(kinds), np.int64)
+        numbers[cases] = np.arange(len(cases))
+        split = [
+            word if (word := words.distinct[number]).isalpha() else self._split_word(word, _FOLLOWERS[kind])
+            for kind, number in zip(*(each.tolist() for each in np.divmod(cases, max(len(kinds), 1))), strict=True)
+        ]
+        text, ends = words.replaced([f"{word} ".encode() for word in split], numbers[in_context])
+        return np.insert(text, ends, LF).tobytes().decode().replace(" \n", "\n").split("\n")[:-1]
 
     def detokenize(self, line: str) -> str:
         if self.kind == "moses":

@@ -6,13 +6,16 @@ their case, a line in capitals is cased like ordinary text, and `Casing` records
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum
+from functools import lru_cache
 
 from factored_nmt.text.tokenizer import GLUE
+from factored_nmt.text.words import Words
 
 _WORD = re.compile(r"[^\W_]+")
-_SENTENCE_BREAK = re.compile(f"[ {GLUE}][.!?:](?: |{GLUE})")
+_FIRST_WORD = re.compile(rf"[\n.!?:](?:(?<=\n)|(?<=[ {GLUE}].)[ {GLUE}])(?:[^\w\n]|_)*+([^\W_]+)")
+_CACHED_WORDS = 1 << 16
 
 
 class Casing(Enum):
@@ -41,20 +44,24 @@ def recase(line: str, casing: Casing) -> str:
     return line
 
 
-def count_forms(lines: Iterable[str]) -> Counter[str]:
+def with_casing(line: str, casing: Casing) -> str:
+    """A truecased line as it is stored. Any unusual casing is a last word that starts with a tab, as no other can."""
+    return line if casing is Casing.SENTENCE else f"{line} \t{casing.value}"
+
+
+def count_forms(lines: Sequence[str]) -> Counter[str]:
     """Count the words of tokenized lines in the positions where their case is their own."""
-    counts: Counter[str] = Counter()
-    for line in lines:
-        if not line.isupper():
-            for sentence in _SENTENCE_BREAK.split(line):
-                words = _WORD.findall(sentence)
-                counts.update(words if words and words[0].islower() else words[1:])
+    lines = [line for line in lines if not line.isupper()]
+    counts = Words(lines).count(lambda word: (word,) if word.isalpha() else _WORD.findall(word))
+    firsts = Counter(_FIRST_WORD.findall("\n".join(["", *lines])))
+    counts -= Counter({word: count for word, count in firsts.items() if not word.islower()})
     return counts
 
 
 class Truecaser:
     def __init__(self, forms: Iterable[str]) -> None:
         self.forms = {form.lower(): form for form in forms}
+        self._truecase_start = lru_cache(_CACHED_WORDS)(self._truecase_start_uncached)
 
     @classmethod
     def learn(cls, counts: Mapping[str, int], max_words: int = 200_000) -> "Truecaser":
@@ -66,6 +73,19 @@ class Truecaser:
 
     def truecase(self, line: str) -> tuple[str, Casing]:
         """The line in its usual case, and what `recase` needs to restore it."""
+        start, space, rest = line.partition(" ")
+        if not line.isupper() and (found := self._truecase_start(start)):
+            return found[0] + space + rest, found[1]
+        return self._truecase(line)
+
+    def _truecase_start_uncached(self, start: str) -> tuple[str, Casing] | None:
+        """Unless a line is in capitals, its first word decides."""
+        if not _WORD.search(start):
+            return None
+        changed, casing = self._truecase(f"{start} a")
+        return changed[:-2], casing
+
+    def _truecase(self, line: str) -> tuple[str, Casing]:
         casing = casing_of(line)
         changed = line
         if casing is Casing.UPPER:

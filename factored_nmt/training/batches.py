@@ -1,6 +1,6 @@
 """This rank's batches for each update, laid out and pinned by a thread while the last update runs."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -9,8 +9,9 @@ import torch
 
 from factored_nmt.config.schema import Training
 from factored_nmt.model.packing import Batch, pack
+from factored_nmt.shards import Pairs
 from factored_nmt.training.gang import Gang
-from factored_nmt.training.sampling import PairStream, Position
+from factored_nmt.training.sampling import Draw, PairStream, Position
 
 
 class Update(NamedTuple):
@@ -18,20 +19,29 @@ class Update(NamedTuple):
     """By their number among the batches of all ranks."""
     target_tokens: int
     """Of all ranks."""
-    position: Position
-    """Where the stream stands after this update."""
+    positions: list[Position]
+    """Where each stream stands after this update."""
 
 
-def updates(stream: PairStream, factors: np.ndarray, settings: Training, gang: Gang) -> Generator[Update, None, None]:
-    """`factors` is [group, 2]."""
+class Feed(NamedTuple):
+    stream: PairStream
+    factors: np.ndarray
+    """[group, factor]."""
+    tokens: int
+    """Its share of each batch."""
+
+
+def updates(feeds: Sequence[Feed], settings: Training, gang: Gang) -> Generator[Update, None, None]:
+    def batch_of(draws: list[Draw]) -> Batch:
+        parts = [draw.read() for draw in draws]
+        factors = np.concatenate([feed.factors[part.index["group"]] for feed, part in zip(feeds, parts, strict=True)])
+        return pack(Pairs.concatenate(parts), factors, gang.device).to(gang.device)
 
     def load() -> Update:
-        draws = [stream.draw(settings.batch_tokens) for _ in range(settings.accumulate * gang.size)]
-        own = {number: draws[number].read() for number in range(gang.rank, len(draws), gang.size)}
-        batches = {
-            n: pack(pairs, factors[pairs.index["group"]], gang.device).to(gang.device) for n, pairs in own.items()
-        }
-        return Update(batches, sum(draw.target_tokens for draw in draws), stream.position)
+        draws = [[feed.stream.draw(feed.tokens) for feed in feeds] for _ in range(settings.accumulate * gang.size)]
+        batches = {number: batch_of(draws[number]) for number in range(gang.rank, len(draws), gang.size)}
+        tokens = sum(draw.target_tokens for batch in draws for draw in batch)
+        return Update(batches, tokens, [feed.stream.position for feed in feeds])
 
     def choose_device() -> None:
         if gang.device.type == "cuda":  # the current device belongs to a thread

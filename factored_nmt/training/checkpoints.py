@@ -5,7 +5,7 @@ resume, so a kill between any two writes loses nothing.
 """
 
 import pickle
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +22,9 @@ _MAX_DIFFERENCES_SHOWN = 6
 
 
 class Checkpoints:
-    def __init__(self, workdir: Path, identity: Mapping[str, Any]) -> None:
-        """`identity` holds what may not change between resumes."""
+    def __init__(self, workdir: Path, identity: Mapping[str, Any], way_out: str) -> None:
+        """`identity` holds what may not change between resumes, and `way_out` says how to start anew."""
+        self._way_out = way_out
         self.file = workdir / "checkpoint.pt"
         self.model_folder = workdir / "model"
         self._snapshot_folder = workdir / "snapshots"
@@ -33,7 +34,7 @@ class Checkpoints:
         if not self.file.exists():
             for folder in (self.model_folder, self._snapshot_folder):
                 if folder.exists():
-                    raise UserError(f"{folder} exists without a checkpoint to resume; move it, or set another workdir")
+                    raise UserError(f"{folder} exists without a checkpoint to resume; move it, or {self._way_out}")
             return Progress()
         try:
             stored = torch.load(self.file, map_location="cpu", weights_only=True)
@@ -43,7 +44,7 @@ class Checkpoints:
         if changed := differences(stored["identity"], self._identity):
             raise UserError(
                 f"cannot resume {self.file}: {'; '.join(changed[:_MAX_DIFFERENCES_SHOWN])}. "
-                "Undo the change, or set another workdir"
+                f"Undo the change, or {self._way_out}"
             )
         learner.load_state_dict(stored)
         return Progress(**stored["progress"])
@@ -56,11 +57,14 @@ class Checkpoints:
             except RuntimeError as error:  # torch hides a full disk behind a complaint about its archive
                 raise error.__context__ or error from None
 
-    def publish(self, model: Model, progress: Progress, keep_last: int) -> None:
-        if progress.best_update in (None, progress.update):
-            model.save(self.model_folder)
-        if progress.validated_update == progress.update:
-            model.save(self.snapshot(progress.update))
+    def publish(self, current: Callable[[], Model], progress: Progress, keep_last: int) -> None:
+        folders = [self.model_folder] if progress.best_update in (None, progress.update) else []
+        if progress.validated_update == progress.update != progress.rejected_update:
+            folders.append(self.snapshot(progress.update))
+        if folders:
+            model = current()
+            for folder in folders:
+                model.save(folder)
         for old in map(self.snapshot, self.snapshot_updates()[:-keep_last]):
             # Renamed first, so that half a snapshot is never taken for one.
             remove(trash := old.with_name(".removed"))

@@ -11,6 +11,7 @@ from torch.nn.parallel import DistributedDataParallel
 from factored_nmt.config.schema import Training
 from factored_nmt.model import likelihood
 from factored_nmt.model.devices import choose_dtype, computing_in
+from factored_nmt.model.folder import Weights
 from factored_nmt.model.packing import Batch
 from factored_nmt.model.transformer import Transformer
 from factored_nmt.training.adafactor import Adafactor
@@ -76,6 +77,10 @@ class Learner:
             for group in optimizer.param_groups:
                 group["lr"] = learning_rate * group.get("rate_factor", 1)
             optimizer.step()
+
+    def restart_from(self, weights: Weights) -> None:
+        self.network.load_state_dict({name: torch.from_numpy(weight) for name, weight in weights.items()})
+        self.optimizers = self._make_optimizers()
 
     def is_finite(self) -> bool:
         return bool(torch.stack([parameter.detach().sum() for parameter in self.network.parameters()]).isfinite().all())

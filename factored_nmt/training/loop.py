@@ -8,61 +8,46 @@ import logging
 import math
 import signal
 import time
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
 
 import numpy as np
 import torch
 
-from factored_nmt.config.schema import Config
 from factored_nmt.errors import Interrupted, RunError
-from factored_nmt.model.folder import Model, ModelSettings, average_models
+from factored_nmt.model.folder import Model, average_models
 from factored_nmt.model.network import weights_of
-from factored_nmt.model.shape import Shape
 from factored_nmt.model.transformer import Transformer
-from factored_nmt.records import HeldOutSet
 from factored_nmt.reports.curves import plot_curves
-from factored_nmt.shards import ShardFolder
-from factored_nmt.storage import fingerprint
-from factored_nmt.text.codec import TextCodec
-from factored_nmt.training.batches import Update, updates
+from factored_nmt.training.batches import Feed, Update, updates
 from factored_nmt.training.checkpoints import Checkpoints
+from factored_nmt.training.course import Course, Data
 from factored_nmt.training.gang import Gang
 from factored_nmt.training.learner import Learner
 from factored_nmt.training.monitor import Monitor
-from factored_nmt.training.sampling import PairStream, group_rates
+from factored_nmt.training.sampling import PairStream, Position, group_rates
 from factored_nmt.training.stopping import StopRequest
-from factored_nmt.training.validation import Translate, Validator, overall_score
+from factored_nmt.training.tuning import Tuning
+from factored_nmt.training.validation import Results, Validator, overall_score
 
 log = logging.getLogger(__name__)
 
 
 class Trainer:
-    def __init__(
-        self,
-        config: Config,
-        shards: ShardFolder,
-        codec: TextCodec,
-        valid_sets: Sequence[HeldOutSet],
-        translator_of: Callable[[Model], Translate],
-        gang: Gang,
-    ) -> None:
-        self.config, self.settings, self.gang = config, config.training, gang
-        self._shards, self._codec = shards, codec
-        torch.manual_seed(config.seed)
-        factor_sizes = [len(stream.vocabulary) for stream in codec.factors.streams]
-        network = Transformer(Shape.of(config.model, len(codec.subwords.target), factor_sizes), self.settings.dropout)
+    def __init__(self, course: Course, validator: Validator, gang: Gang) -> None:
+        self._course, self.settings, self._tuning, self.gang = course, course.settings, course.tuning, gang
+        torch.manual_seed(course.seed)
+        network = Transformer(course.model_settings.shape, self.settings.dropout)
         network.initialize()
-        self.learner = Learner(network, self.settings, gang, config.seed)
-        identity = {
-            **config.model_dump(include={"model": True, "training": {"optimizer", "metric"}}),
-            **shards.manifest.recipe,
-            "vocabulary": fingerprint(codec.subwords.target.names),
-        }
-        self._checkpoints = Checkpoints(config.workdir, identity)
+        self.learner = Learner(network, self.settings, gang, course.seed)
+        if course.tuning:
+            self.learner.restart_from(course.tuning.start.weights)
+        way_out = f"go on with the next round, or remove {course.folder}" if course.tuning else "set another workdir"
+        self._checkpoints = Checkpoints(course.folder, course.identity, way_out)
         self.progress = self._checkpoints.restore(self.learner)
         gang.barrier()  # nobody writes before everybody has read
-        self._validator = Validator(valid_sets, codec, self.settings, gang, translator_of)
+        self._validator = validator
+        self._at_start: Results = {}
         self._monitor: Monitor | None = None
         self._loss = torch.zeros((), device=gang.device)
         self._reported = self.progress.model_copy()
@@ -75,13 +60,16 @@ class Trainer:
         with ExitStack() as stack:
             stop = stack.enter_context(StopRequest(stop_if_orphaned=self.gang.size > 1))
             if self.gang.leads:
-                self._monitor = stack.enter_context(Monitor(self.config.workdir / "reports", settings, progress))
+                self._monitor = stack.enter_context(Monitor(self._course.folder / "reports", settings, progress))
+            if self._tuning:
+                self._measure_start(self._tuning)
             if progress.update:
                 self._publish()
             if self._validation_due():  # a signal came first
                 self._save(validate=True)
-            if not progress.finished(settings):
-                self._train(stack.enter_context(closing(self._updates())), stop)
+            while not progress.finished(settings):  # a rollback changes the mix of the batches
+                with closing(self._updates()) as stream:
+                    self._train(stream, stop)
             if progress.validated_update < progress.update:
                 self._save(validate=True)
             if progress.averaged_update < progress.update:
@@ -95,14 +83,14 @@ class Trainer:
 
     def _train(self, stream: Iterator[Update], stop: StopRequest) -> None:
         progress, settings = self.progress, self.settings
-        origin = None
+        origin, rollbacks = None, progress.rollbacks
         for update in stream:
             self._learning_rate = progress.learning_rate(settings)
             self._loss += self.learner.backward(update, progress.update)
             self.learner.step(self._learning_rate)
             progress.update += 1
             progress.target_tokens += update.target_tokens
-            progress.position = update.position
+            progress.position, progress.replay_position = [*update.positions, progress.replay_position][:2]
             if origin is None:  # the first update is mostly compilation, and is not charged
                 origin = time.monotonic() - progress.seconds
             clock = time.monotonic() - origin if self.gang.leads else 0.0
@@ -119,7 +107,7 @@ class Trainer:
                 self._save(validate=True)
             elif progress.seconds - self._saved_seconds >= 60 * settings.checkpoint_minutes:
                 self._save(validate=False)
-            if progress.finished(settings):
+            if progress.finished(settings) or progress.rollbacks != rollbacks:
                 return
 
     def _interruption(self, signal_number: float) -> Interrupted:
@@ -130,16 +118,26 @@ class Trainer:
 
     def _validation_due(self) -> bool:
         progress = self.progress
-        return progress.update % self.settings.validate_every == 0 and progress.validated_update < progress.update
+        due = progress.update % self.settings.validate_every == 0 or self._checks_reached() > progress.checks_passed
+        return due and progress.validated_update < progress.update
+
+    def _checks_reached(self) -> int:
+        return int(self.progress.spent(self.settings) * self._tuning.settings.checks) if self._tuning else 0
 
     def _updates(self) -> Generator[Update, None, None]:
-        groups = self._shards.manifest.groups
-        rates = group_rates(
-            groups, {corpus.name: corpus.weight for corpus in self.config.train}, self.settings.temperature
-        )
-        stream = PairStream(self._shards, rates, self.config.seed, self.progress.position)
-        factors = np.array([self._codec.factors.ids(group.route.target, group.route.domain) for group in groups])
-        return updates(stream, factors, self.settings, self.gang)
+        course, progress, size = self._course, self.progress, self.settings.batch_tokens
+
+        def feed(data: Data, position: Position, tokens: int) -> Feed:
+            groups = data.shards.manifest.groups
+            rates = group_rates(groups, data.weights, self.settings.temperature)
+            factors = np.array([course.codec.factors.ids(group.route.target, group.route.domain) for group in groups])
+            return Feed(PairStream(data.shards, rates, course.seed, position), factors, tokens)
+
+        replayed = int(size * self._tuning.replay_share(progress.rollbacks)) if self._tuning else 0
+        feeds = [feed(course.data, progress.position, size - replayed)]
+        if course.replay and replayed:
+            feeds.append(feed(course.replay, progress.replay_position, replayed))
+        return updates(feeds, self.settings, self.gang)
 
     def _report(self) -> None:
         progress = self.progress
@@ -164,7 +162,11 @@ class Trainer:
         if not self.learner.is_finite():
             raise self._divergence("the weights became NaN or infinite")
         if validate:
-            self.progress.note_validation(self._validate(self._model(), "valid"), self.settings)
+            results = self._validate(self._model(), "valid")
+            if self._tuning:
+                self._judge_tuning(self._tuning, results)
+            else:
+                self.progress.note_validation(overall_score(results, self.settings.metric), self.settings)
         self._saved_seconds = self.progress.seconds
         if self.gang.leads:
             self._checkpoints.save(self.learner, self.progress)
@@ -172,17 +174,43 @@ class Trainer:
 
     def _publish(self) -> None:
         if self.gang.leads:
-            self._checkpoints.publish(self._model(), self.progress, self.settings.keep_last)
+            self._checkpoints.publish(self._model, self.progress, self.settings.keep_last)
         self.gang.barrier()  # torchrun ends every rank as soon as one has left
 
-    def _validate(self, model: Model, kind: str) -> float | None:
+    def _validate(self, model: Model, kind: str) -> Results:
         results = self._validator.validate(model, self.learner.dtype)
         score = overall_score(results, self.settings.metric)
         if score is not None and not math.isfinite(score):
             raise self._divergence(f"the validation {self.settings.metric} became {score}")
         if self._monitor:
             self._monitor.record_validation(results, kind)
-        return score
+        return results
+
+    def _measure_start(self, tuning: Tuning) -> None:
+        """The starting model is the baseline, and the result until a checkpoint has passed and beaten it."""
+        self._at_start = self._validator.validate(tuning.start, self.learner.dtype, as_baseline=True)
+        if self.progress.best_update is None and self._monitor:
+            self._monitor.record_validation(self._at_start)
+        if not self.progress.update:
+            self.progress.best_score, self.progress.best_update = tuning.score(self._at_start, 0), 0
+            self._save(validate=False)
+
+    def _judge_tuning(self, tuning: Tuning, results: Results) -> None:
+        progress, faults = self.progress, tuning.faults(results, self._at_start)
+        progress.checks_passed = self._checks_reached()
+        progress.note_validation(None if faults else tuning.score(results, progress.update), self.settings)
+        if not faults:
+            return
+        progress.rejected_update, progress.faults = progress.update, faults
+        consequence = f"Going back to update {progress.best_update}"
+        if progress.rollbacks >= tuning.settings.max_rollbacks and not progress.finished(self.settings):
+            progress.given_up, consequence = True, f"Stopping, after {progress.rollbacks} rollbacks"
+        elif not progress.finished(self.settings):
+            progress.rollbacks += 1
+            consequence += f", with half the learning rate and {tuning.replay_share(progress.rollbacks):.0%} replay"
+        self.learner.restart_from(Model.load(self._checkpoints.model_folder).weights)
+        if self._monitor:
+            self._monitor.record_rejection(faults, consequence)
 
     def _try_average(self) -> None:
         progress = self.progress
@@ -193,7 +221,7 @@ class Trainer:
         if len(snapshots) < 2 or progress.best_score is None:
             return
         model = average_models(snapshots)
-        score = self._validate(model, "average")
+        score = overall_score(self._validate(model, "average"), self.settings.metric)
         if score is not None and progress.beaten_by(score):
             log.info("The mean of the last %d snapshots validates best, and becomes the model", len(snapshots))
             progress.best_score, progress.best_update = score, 0
@@ -204,9 +232,7 @@ class Trainer:
             self._checkpoints.save(self.learner, progress)
 
     def _model(self) -> Model:
-        shape, longest = self.learner.network.shape, self._shards.manifest.longest_source
-        settings = ModelSettings(shape=shape, decoding=self.config.decoding, longest_source=longest)
-        return Model(settings, self._codec, weights_of(self.learner.network))
+        return Model(self._course.model_settings, self._course.codec, weights_of(self.learner.network))
 
     def _announce(self) -> None:
         size = sum(parameter.numel() for parameter in self.learner.network.parameters()) / 1e6

@@ -19,6 +19,9 @@ from factored_nmt.training.validation import Results
 
 log = logging.getLogger(__name__)
 _SECONDS_BETWEEN_LINES = 30
+_SHOWN = {name: f"{name} {{:.2f}}" for name in ("perplexity", "bleu", "chrf")} | {
+    "wrong_percent": "wrong language {:.1f}%"
+}
 
 
 class Monitor(ExitStack):
@@ -63,8 +66,12 @@ class Monitor(ExitStack):
     def record_validation(self, results: Results, kind: str = "valid") -> None:
         for name, scores in results.items():
             self._write(kind, scores, set=name)
-            shown = ", ".join(f"{metric} {value:.2f}" for metric, value in scores.items())
+            shown = ", ".join(form.format(scores[metric]) for metric, form in _SHOWN.items() if metric in scores)
             log.info("Update %d, %s %s: %s", self._progress.update, kind, name, shown)
+
+    def record_rejection(self, faults: list[str], consequence: str) -> None:
+        self._write("rejected", {}, faults=faults)
+        log.warning("update %d is refused: %s. %s", self._progress.update, "; ".join(faults), consequence)
 
     def _write(self, kind: str, values: dict[str, float], **labels: Any) -> None:
         progress = self._progress

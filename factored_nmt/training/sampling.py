@@ -41,9 +41,9 @@ def group_rates(groups: Sequence[Group], weights: Mapping[str, float], temperatu
     """
     sizes: dict[Direction, float] = defaultdict(float)
     for group in groups:
-        sizes[group.route.direction] += group.pairs * weights[group.corpus]
+        sizes[group.route.direction] += group.pairs * weights.get(group.corpus, 1)
     rates = np.array(
-        [weights[g.corpus] * sizes[g.route.direction] ** (1 / temperature - 1) if g.pairs else 0.0 for g in groups]
+        [weights.get(g.corpus, 1) * (g.pairs and sizes[g.route.direction] ** (1 / temperature - 1)) for g in groups]
     )
     mean = np.average(rates, weights=[group.pairs for group in groups])
     return rates / min(rates.max(), mean / _MIN_MEAN_RATE)

@@ -19,10 +19,19 @@ class Progress(BaseModel):
     best_score: float | None = None
     """Higher is better, so perplexity is negated."""
     best_update: int | None = None
-    """None while nothing is validated, and 0 if the best model is a mean of snapshots."""
+    """None while nothing is validated, and 0 if the best model is a mean of snapshots or the starting model."""
     validations_since_best: int = 0
     plateau_cuts: int = 0
     metrics_bytes: int = 0
+    # Fine-tuning alone uses these.
+    replay_position: Position = Position()
+    checks_passed: int = 0
+    """Of the points in the budget at which a check is due."""
+    rollbacks: int = 0
+    rejected_update: int | None = None
+    faults: list[str] = []
+    """Of the last checkpoint that was refused."""
+    given_up: bool = False
 
     def spent(self, settings: Training) -> float:
         """The share of the budget that is used; with two budgets, of the one that runs out first."""
@@ -33,7 +42,7 @@ class Progress(BaseModel):
         return settings.patience is not None and self.validations_since_best >= settings.patience
 
     def finished(self, settings: Training) -> bool:
-        return self.spent(settings) >= 1 or self.out_of_patience(settings)
+        return self.spent(settings) >= 1 or self.out_of_patience(settings) or self.given_up
 
     def beaten_by(self, score: float) -> bool:
         return self.best_score is None or score > self.best_score
@@ -57,4 +66,4 @@ class Progress(BaseModel):
             decay = min(1.0, (warmup / number) ** 0.5)
         else:
             decay = settings.plateau_factor**self.plateau_cuts
-        return settings.learning_rate * min(1.0, number / warmup) * decay
+        return settings.learning_rate * min(1.0, number / warmup) * decay / 2**self.rollbacks

@@ -1,4 +1,4 @@
-"""Perplexity, BLEU and chrF for each route of each valid set. The ranks share the sets between them."""
+"""Perplexity, BLEU, chrF and the wrong-language rate of each valid set. The ranks share the sets between them."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from factored_nmt.config.schema import MAX_PIECES, Training
-from factored_nmt.evaluation.metrics import Scorer
+from factored_nmt.evaluation.metrics import Scorer, Statistics
 from factored_nmt.model.devices import computing_in
 from factored_nmt.model.folder import Model
 from factored_nmt.model.likelihood import sentence_losses
@@ -18,10 +18,13 @@ from factored_nmt.model.transformer import Transformer
 from factored_nmt.records import HeldOutSet, Route
 from factored_nmt.shards import Pairs, starts_of
 from factored_nmt.text.codec import TextCodec
+from factored_nmt.text.language_id import LanguageIdentifier
 from factored_nmt.training.gang import Gang
 
 Translate = Callable[[Sequence[str], Route], Sequence[str]]
 Results = dict[str, dict[str, float]]  # by set, then by metric
+_TRANSLATION_METRICS = ("bleu", "chrf", "wrong_percent", "lines", "chrf_noise")
+_RESAMPLES = 200
 
 
 class _Prepared:
@@ -40,10 +43,24 @@ class _Prepared:
         sample = np.linspace(0, len(ids) - 1, min(settings.valid_lines, len(ids))).astype(int)
         self.sources = [valid.sources[line] for line in sample]
         self.scorer = Scorer([[valid.references[line] for line in sample]], route.target) if self.sources else None
+        self.baseline: Statistics | None = None
 
     def perplexity(self, network: Transformer, device: torch.device) -> float:
         loss = sum(sentence_losses(network, batch.to(device)).sum().item() for batch in self.batches)
         return math.exp(min(loss / self.tokens, 100))
+
+    def measure(self, translate: Translate, identifier: LanguageIdentifier, as_baseline: bool) -> list[float]:
+        """`chrf_noise` is the standard error of the difference from the baseline."""
+        assert self.scorer
+        outputs, noise = translate(self.sources, self.route), 0.0
+        statistics = self.scorer.statistics(outputs)
+        if as_baseline:
+            self.baseline = statistics
+        elif self.baseline:
+            now, before = (self.scorer.resampled(each, _RESAMPLES)[1] for each in (statistics, self.baseline))
+            noise = float(np.std(now - before))
+        wrong = identifier.judge(outputs, self.route.target).wrong
+        return [*self.scorer.score_of(statistics)[:2], 100 * wrong.mean(), len(outputs), noise]
 
 
 class Validator:
@@ -56,12 +73,12 @@ class Validator:
         translator_of: Callable[[Model], Translate],
     ) -> None:
         self._names = [valid.name for valid in sets]
-        self._metrics = ("perplexity", "bleu", "chrf") if settings.valid_lines else ("perplexity",)
+        self._metrics = ("perplexity", *_TRANSLATION_METRICS) if settings.valid_lines else ("perplexity",)
         self._gang, self._translator_of = gang, translator_of
         own = range(gang.rank, len(sets), gang.size)
         self._own = {number: _Prepared(sets[number], codec, settings, gang.device) for number in own}
 
-    def validate(self, model: Model, dtype: torch.dtype) -> Results:
+    def validate(self, model: Model, dtype: torch.dtype, as_baseline: bool = False) -> Results:
         device, table = self._gang.device, np.zeros((len(self._names), len(self._metrics)))
         if self._own:
             network = load_network(model, device)
@@ -70,7 +87,9 @@ class Validator:
             with computing_in(dtype, device):
                 table[number, 0] = valid.perplexity(network, device)
             if translate and valid.scorer:
-                table[number, 1:] = valid.scorer.score(translate(valid.sources, valid.route))[:2]
+                table[number, 1:] = valid.measure(
+                    translate, LanguageIdentifier(model.codec.factors.languages), as_baseline
+                )
         rows = np.reshape(self._gang.sum(table.ravel().tolist()), table.shape).tolist()
         return {name: dict(zip(self._metrics, row, strict=True)) for name, row in zip(self._names, rows, strict=True)}
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+from factored_nmt.config.corpora import held_out_sets
 from factored_nmt.config.schema import Config
 from factored_nmt.corpus.lines import open_output
 from factored_nmt.errors import UserError
@@ -11,7 +12,6 @@ from factored_nmt.prepare.plan import codec_folder, current_shards
 from factored_nmt.records import Route
 from factored_nmt.shards import ShardFolder
 from factored_nmt.text.codec import TextCodec
-from factored_nmt.workflows.held_out import held_out_sets
 
 Pair = tuple[Sequence[int], Sequence[int], Route]
 _SUFFIXES = ("source", "target", "language", "domain")
@@ -26,7 +26,7 @@ def write_token_files(config: Config, folder: Path) -> None:
     for split in ("valid", "test"):
         pairs = [
             (codec.encode(source, each.route.source), codec.encode(target, each.route.target), each.route)
-            for each in held_out_sets(config, getattr(config, split))
+            for each in held_out_sets(config, config.held_out(split))
             for source, target in zip(each.sources, each.references, strict=True)
         ]
         if pairs:

@@ -13,12 +13,12 @@ from statistics import fmean
 import yaml
 
 from benchmarks.bench import FNMT, Bench, flags
+from factored_nmt.config.corpora import held_out_sets
 from factored_nmt.config.loading import load_config
 from factored_nmt.corpus.lines import read_lines, write_line_groups
 from factored_nmt.evaluation.metrics import Scorer
 from factored_nmt.prepare.plan import codec_folder
 from factored_nmt.text.codec import TextCodec
-from factored_nmt.workflows.held_out import held_out_sets
 
 PEER_WARMUP = 200
 _INTERVALS = 5  # speed is measured over all but the first

@@ -1,0 +1,54 @@
+"""The text of a config's corpora, whatever their format."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+from factored_nmt.config.data import Corpus
+from factored_nmt.config.schema import Config
+from factored_nmt.corpus import tmx, tsv
+from factored_nmt.corpus.lines import raw_line_groups, read_aligned
+from factored_nmt.errors import UserError
+from factored_nmt.records import HeldOutSet
+
+MALFORMED = b"\xff\xfe"
+"""Stands for each cell of a row whose columns cannot be told apart. No UTF-8 text equals it."""
+
+
+def raw_rows(corpus: Corpus, languages: Sequence[str]) -> Iterator[Sequence[bytes]]:
+    """Training text, which may be faulty. Aligned files are read one language at a time."""
+    path = corpus.path(languages[0])
+    if corpus.files:
+        return zip(chain.from_iterable(raw_line_groups(path)))
+    if corpus.languages:
+        return ([text.encode() for text in unit] for unit in tmx.read_units(path, languages))
+    rows = tsv.read_columns(path, [corpus.columns[language] for language in languages], corpus.header)
+    return (row or [MALFORMED] * len(languages) for _, row in rows)
+
+
+def read_corpus(corpus: Corpus, languages: Sequence[str]) -> list[list[str]]:
+    """A valid or test corpus, in which any fault is an error."""
+    path = corpus.path(languages[0])
+    if corpus.files:
+        return read_aligned([corpus.files[language] for language in languages])
+    if corpus.languages:
+        rows = [unit for unit in tmx.read_units(path, languages) if all(unit)]
+    else:
+        columns = [corpus.columns[language] for language in languages]
+        rows = [_decoded(row, f"{path}, line {line}") for line, row in tsv.read_columns(path, columns, corpus.header)]
+    return [[row[place] for row in rows] for place in range(len(languages))]
+
+
+def _decoded(row: tsv.Row | None, where: str) -> list[str]:
+    if row is None:
+        raise UserError(f"{where}: the row has another number of columns than the others")
+    try:
+        return [cell.decode() for cell in row]
+    except UnicodeDecodeError:
+        raise UserError(f"{where}: the text is not UTF-8; save the file as UTF-8") from None
+
+
+def held_out_sets(config: Config, corpora: list[Corpus]) -> Iterator[HeldOutSet]:
+    """One set for each route of each corpus."""
+    for corpus in corpora:
+        for route in config.routes(corpus):
+            yield HeldOutSet(f"{corpus.name}.{route.direction}", route, *read_corpus(corpus, route.direction))

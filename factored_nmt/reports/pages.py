@@ -1,0 +1,27 @@
+"""Self-contained HTML pages. Everything from outside is escaped, and a page may load nothing."""
+
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from factored_nmt.corpus.lines import open_output
+
+_ENVIRONMENT = Environment(
+    loader=PackageLoader("factored_nmt.reports"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_ENVIRONMENT.filters["thousands"] = "{:,}".format
+
+
+def render(template: str, **content: Any) -> str:
+    return _ENVIRONMENT.get_template(f"{template}.html").render(content)
+
+
+def write_page(path: Path, template: str, **content: Any) -> None:
+    page = render(template, **content)
+    with open_output(path) as file:
+        file.write(page.encode(errors="replace"))

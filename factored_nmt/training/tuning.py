@@ -1,0 +1,50 @@
+"""The rules of fine-tuning: which checkpoints are bad, which is the result, and what a rollback changes."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass
+from statistics import fmean
+
+from factored_nmt.config.schema import Finetuning
+from factored_nmt.model.folder import Model
+from factored_nmt.training.validation import Results
+
+# A run makes some dozens of comparisons, so two standard errors would often raise a false alarm.
+_STANDARD_ERRORS = 2.5
+_DEFAULT_REPLAY = 0.5
+
+
+@dataclass(frozen=True)
+class Tuning:
+    settings: Finetuning
+    start: Model
+    goal_sets: Collection[str]
+    """The valid sets whose route is being tuned."""
+
+    def replay_share(self, rollbacks: int) -> float:
+        """Each rollback halves the share of the new data."""
+        return 1 - (1 - first_replay_share(self.settings)) / 2**rollbacks
+
+    def score(self, results: Results, update: int) -> float:
+        """Without a guard or a valid set to go by, later is better."""
+        if self.settings.guard and self.goal_sets:
+            return fmean(results[name]["chrf"] for name in self.goal_sets)
+        return update
+
+    def faults(self, results: Results, at_start: Results) -> list[str]:
+        """One phrase for each way in which a set has become worse than noise allows."""
+        found = []
+        for name, now in results.items() if self.settings.guard else ():
+            before = at_start[name]
+            wrong_now, wrong_before = (round(each["wrong_percent"] * each["lines"] / 100) for each in (now, before))
+            # Two counts of rare events differ by the root of their sum; the half allows for a count of zero.
+            if wrong_now - wrong_before > 2 * math.sqrt(2 * (wrong_before + 0.5)):
+                change = f"{before['wrong_percent']:.1f}% to {now['wrong_percent']:.1f}%"
+                found.append(f"wrong-language lines in {name} rose from {change}")
+            elif before["chrf"] - now["chrf"] > _STANDARD_ERRORS * now["chrf_noise"]:
+                found.append(f"chrF on {name} fell from {before['chrf']:.1f} to {now['chrf']:.1f}")
+        return found
+
+
+def first_replay_share(settings: Finetuning) -> float:
+    return settings.replay if settings.replay is not None else _DEFAULT_REPLAY * settings.guard

@@ -1,0 +1,180 @@
+"""Fine-tuning as a job: prepare the new text with the model's own vocabulary, and set a watch on every direction."""
+
+import logging
+import os
+import shutil
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from factored_nmt.config.corpora import held_out_sets
+from factored_nmt.config.data import Corpus
+from factored_nmt.config.schema import Config, Training
+from factored_nmt.errors import UserError
+from factored_nmt.model.extension import with_routes
+from factored_nmt.model.folder import WEIGHTS_FILE, Model
+from factored_nmt.prepare.pipeline import prepare
+from factored_nmt.prepare.plan import codec_folder, existing_shards, shard_folder
+from factored_nmt.records import Direction, HeldOutSet
+from factored_nmt.shards import ShardFolder
+from factored_nmt.storage import exclusive, file_digest, remove, replacing, write_json
+from factored_nmt.text.codec import TextCodec
+from factored_nmt.training.course import Course, Data
+from factored_nmt.training.tuning import Tuning, first_replay_share
+from factored_nmt.workflows.backtranslate import synthetic_corpora
+from factored_nmt.workflows.rounds import FINISHED_FILE, round_folder, start_model
+from factored_nmt.workflows.train import follow, training_gang
+
+log = logging.getLogger(__name__)
+_ENOUGH_VALID_LINES = 300
+_PASSES, _MIN_UPDATES, _MAX_UPDATES = 5, 100, 20_000
+
+
+def prepare_finetuning(config: Config) -> dict | None:
+    """Returns the data report of the new text."""
+    with exclusive(round_folder(config)):
+        new = _new_data(config)
+        with_routes(Model.load(start_model(config)), [route for each in new.train for route in new.routes(each)])
+        if (old := _old_data(config)) is not config:
+            log.info("Preparing the train corpora with the model's vocabulary, for replay and for the checks")
+            prepare(old)
+        return prepare(new)
+
+
+def finetune(config: Config) -> None:
+    folder, leads = round_folder(config), os.environ.get("RANK", "0") == "0"
+    with exclusive(folder) if leads else nullcontext():
+        if leads:
+            prepare_finetuning(config)
+        with training_gang(config) as gang:
+            course, valid_sets = _course(config)
+            progress = follow(course, valid_sets, gang)
+        if leads:
+            outcome = progress.model_dump(include={"update", "best_update", "rollbacks", "faults", "given_up"})
+            write_json(folder / "reports" / FINISHED_FILE, outcome)
+            _replace_folder(config.workdir / "finetuned", folder / "model")
+            if not progress.best_update:
+                why = "passed the guard" if progress.faults else "translates the tuned valid sets better"
+                log.warning("no checkpoint %s, so the result has the starting model's weights", why)
+            log.info("The model of update %d is in %s", progress.best_update, config.workdir / "finetuned")
+
+
+def _with_corpora(config: Config, workdir: Path, train: list[Corpus], valid: list[Corpus]) -> Config:
+    changes = {"workdir": workdir, "train": train, "valid": valid, "text_models": start_model(config)}
+    return config.model_copy(update=changes)
+
+
+def _new_data(config: Config) -> Config:
+    synthetic, given = synthetic_corpora(config), config.finetuning.train
+    if not synthetic and not given:
+        raise UserError(
+            f"round {config.round} has no new pairs to learn from; run 'fnmt backtranslate', or set finetuning.train"
+        )
+    own = [each.model_copy(update={"name": f"{each.name}+finetuning"}) for each in config.finetuning.valid]
+    valid = [each for each in config.held_out("valid") if each.path(each.sides[0]).exists()] + own
+    return _with_corpora(config, round_folder(config), given + synthetic, valid)
+
+
+def _old_data(config: Config) -> Config:
+    """The config whose shards hold the train corpora in the starting model's ids."""
+    if existing_shards(config):
+        prepared, start = TextCodec.load(codec_folder(config)), TextCodec.load(start_model(config))
+        shared = [language for language in prepared.factors.languages if language in start.factors.languages]
+        if prepared.fingerprint(shared) == start.fingerprint(shared):
+            return config
+    return _with_corpora(config, config.workdir / "replay", config.train, config.valid)
+
+
+def _course(config: Config) -> tuple[Course, list[HeldOutSet]]:
+    settings, new_config = config.finetuning, _new_data(config)
+    new, old = (
+        Data(ShardFolder(shard_folder(each)), {corpus.name: corpus.weight for corpus in each.train})
+        for each in (new_config, _old_data(config))
+    )
+    tuned, replayed = ([group.route for group in each.shards.manifest.groups if group.pairs] for each in (new, old))
+    first = Model.load(start_model(config))
+    if settings.guard and (
+        lacking := {r.direction for r in first.codec.factors.routes} - {r.direction for r in replayed}
+    ):
+        raise UserError(
+            f"the model translates {', '.join(sorted(map(str, lacking)))}, but train has no such pairs to replay; "
+            "add some, or give up those directions with finetuning.guard=false"
+        )
+    start = with_routes(first, tuned + replayed)
+    added = TextCodec.load(codec_folder(new_config)).piece_counts
+    counts = {language: own + added.get(language, 0) for language, own in start.codec.piece_counts.items()}
+    longest = max(start.settings.longest_source, new.shards.manifest.longest_source)
+    start = Model(
+        start.settings.model_copy(update={"longest_source": longest}),
+        replace(start.codec, piece_counts=counts),
+        start.weights,
+    )
+    valid_sets = list(held_out_sets(config, new_config.held_out("valid")))
+    if unknown := {each.route.domain for each in valid_sets} - set(start.codec.factors.domains):
+        raise UserError(f"a valid set has the domain '{unknown.pop()}', which no pairs teach; run 'fnmt backtranslate'")
+    goal_sets = [each.name for each in valid_sets if each.route in tuned]
+    valid_sets += _stand_ins(valid_sets, old.shards, start.codec, settings.check_lines)
+    identity = {
+        **new.shards.manifest.recipe,
+        "starting_model": file_digest(start_model(config) / WEIGHTS_FILE),
+        "replayed": old.shards.manifest.recipe["train"],
+        **config.model_dump(include={"training": {"optimizer"}, "finetuning": {"guard", "check_lines"}}),
+    }
+    training = _training_settings(config, new.shards)
+    tuning = Tuning(settings, start, goal_sets)
+    course = Course(
+        round_folder(config), training, config.seed, start.codec, start.settings, new, identity, tuning, old
+    )
+    return course, valid_sets
+
+
+def _training_settings(config: Config, shards: ShardFolder) -> Training:
+    base, own = config.training, config.finetuning
+    updates = own.max_updates
+    if not updates and not own.max_minutes:
+        tokens = sum(shards.manifest.shard_pairs) * (shards.open(0).index["target_length"].mean() + 1)
+        needed = _PASSES * tokens / (base.batch_tokens * base.accumulate * (1 - first_replay_share(own)))
+        updates = int(np.clip(needed, _MIN_UPDATES, _MAX_UPDATES))
+    changes: dict[str, object] = {
+        "max_minutes": own.max_minutes,
+        "max_updates": updates,
+        "patience": None,
+        "average_last": 1,
+    }
+    changes |= {"learning_rate": own.learning_rate or base.learning_rate / 3, "schedule": "linear", "decay_share": 1.0}
+    changes |= {
+        "warmup_updates": min(base.warmup_updates // 3, (updates or 1000) // 10),
+        "valid_lines": own.check_lines,
+    }
+    return base.model_copy(update=changes)
+
+
+def _stand_ins(valid_sets: list[HeldOutSet], shards: ShardFolder, codec: TextCodec, lines: int) -> Iterator[HeldOutSet]:
+    """Training pairs for each direction with few valid lines or none. Forgetting them shows as well as on new ones."""
+    sizes: Counter[Direction] = Counter()
+    for each in valid_sets:
+        sizes[each.route.direction] += len(each.sources)
+    for number, group in sorted(enumerate(shards.manifest.groups), key=lambda entry: -entry[1].pairs):
+        if group.pairs and sizes[(route := group.route).direction] < _ENOUGH_VALID_LINES:
+            sizes[route.direction] = _ENOUGH_VALID_LINES
+            sources: list[str] = []
+            references = []
+            for shard in map(shards.open, range(len(shards))):
+                for row in np.flatnonzero(shard.index["group"] == number)[: lines - len(sources)]:
+                    pair = shard.take(slice(row, row + 1))
+                    sources.append(codec.decode(pair.sources().tolist(), route.source))
+                    references.append(codec.decode(pair.targets().tolist(), route.target))
+                if len(sources) == lines:
+                    break
+            yield HeldOutSet(f"train/{group.corpus}.{route.direction}", route, sources, references)
+
+
+def _replace_folder(folder: Path, original: Path) -> None:
+    """The old content stays in its own round's folder."""
+    with replacing(folder) as scratch:
+        shutil.copytree(original, scratch)
+        remove(folder.resolve())

@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# Usage: [PROCESSES=N] 09_finetune.sh CONFIG [round=N] [key=value ...]
+# Fine-tune under the guard, or resume, with one process for each visible GPU, or with PROCESSES of them.
+# shellcheck source=pipeline/common.sh
+source "$(dirname "$0")/common.sh"
+
+fnmt finetune --prepare-only "$@"
+exec_on_all_gpus finetune "$@"
