@@ -8,6 +8,14 @@ class UserError(ValueError):
     """Input or settings that cannot be used. The message names the cause."""
 
 
+class LanguageMissing(UserError):
+    """A file is sound, but lacks a language that was asked for."""
+
+
+class Busy(UserError):
+    """Another process holds the folder."""
+
+
 class RunError(RuntimeError):
     """Work that began well and could not go on. What was saved before stays usable."""
 

@@ -1,5 +1,6 @@
 """One code for a language, however people write it."""
 
+import re
 from contextlib import suppress
 from functools import lru_cache
 
@@ -32,3 +33,20 @@ def usual_script(code: str) -> str | None:
         return langcodes.Language.get(code).maximize().script
     except ValueError:
         return None
+
+
+@lru_cache(maxsize=4096)
+def country_code(name: str, tagged: bool = False) -> str:
+    """`AT`, `de-AT`, `GER_AT` and `Austria` all give `AT`. A `tagged` name is a language's, and may have none."""
+    name = name.strip()
+    if found := re.search(r"[-_]([A-Za-z]{2})\)?$" if tagged else r"(?:^|[-_])([A-Za-z]{2})$", name):
+        return found[1].upper().replace("UK", "GB")
+    if tagged or not name:
+        return ""
+    from language_data.names import name_to_code
+
+    return name_to_code("territory", name, "en") or name.upper()
+
+
+def language_name(code: str) -> str:
+    return langcodes.Language.get(code).display_name()

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from factored_nmt.errors import UserError
+from factored_nmt.errors import Busy, UserError
 
 _held: set[Path] = set()
 
@@ -130,7 +130,7 @@ def exclusive(folder: Path) -> Iterator[None]:
             # Unlike flock, this lock is not inherited by workers, which might outlive a killed parent.
             fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except (BlockingIOError, PermissionError):
-            raise UserError(f"another fnmt process is working in {folder}; wait for it or set workdir") from None
+            raise Busy(f"another fnmt process is working in {folder}; wait for it or set workdir") from None
         _held.add(folder)
         try:
             yield

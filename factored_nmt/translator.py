@@ -3,43 +3,34 @@
 import logging
 import math
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, cached_property
+from itertools import repeat
 from pathlib import Path
-from typing import NamedTuple, overload
+from typing import overload
 
 from factored_nmt.config.schema import MAX_BEAM, MAX_PIECES, MAX_TOP_K
 from factored_nmt.decoding.decoder import Decoder
-from factored_nmt.decoding.guard import Guard, Output
+from factored_nmt.decoding.guard import Guard
 from factored_nmt.decoding.search import Hypothesis, Sampling, Search
 from factored_nmt.decoding.stepping import Ensemble, Source
 from factored_nmt.errors import UserError
 from factored_nmt.hardware import keep_freed_memory
+from factored_nmt.memory.wording import Paths, Wording
 from factored_nmt.model.folder import Model
-from factored_nmt.records import Route
+from factored_nmt.records import Direction, Route
+from factored_nmt.segments import MEMORY, LineTranslator, Translation
 from factored_nmt.text.language_id import LanguageIdentifier
-from factored_nmt.text.plans import Planner, Segment, join_sentences
 from factored_nmt.text.shortlists import Shortlists
-from factored_nmt.text.spans import MARK, Kind, Span
 
 log = logging.getLogger(__name__)
 ModelLike = str | os.PathLike[str] | Model
 
 _PRUNING_MARGIN = 2.0
 _MIN_SEGMENT_PIECES = 32
-_SPARE_STEPS = 10  # a one-word source can need a whole phrase
-
-
-class Translation(NamedTuple):
-    text: str
-    log_probability: float = 0.0
-    score: float = 0.0
-    """The log probability after the length penalty; for several sentences, the mean."""
-    complete: bool = True
-    """False if the model was still writing at the length limit."""
-    wrong_language: bool = False
-    """The guard found it in another language, and could not mend that."""
+_LINE_BREAK = re.compile(r"(\r?\n)")
 
 
 class Translator:
@@ -47,6 +38,10 @@ class Translator:
         self,
         models: ModelLike | Sequence[ModelLike],
         *,
+        memory: Paths = None,
+        glossary: Paths = None,
+        fills: Paths = None,
+        country: str | None = None,
         beam: int | None = None,
         length_penalty: float | None = None,
         weights: Sequence[float] | None = None,
@@ -88,7 +83,8 @@ class Translator:
             "engine": self._decoder.engine.name,
         }
         self._factor_ids = cache(self.codec.factors.ids)
-        self._planner = Planner(self.codec, max(settings.longest_source, _MIN_SEGMENT_PIECES))
+        self._max_pieces = max(settings.longest_source, _MIN_SEGMENT_PIECES)
+        self.wording = Wording(memory, glossary, fills, country)
 
     @overload
     def translate(self, text: str, to: str | None = ..., source: str | None = ..., domain: str | None = ...) -> str: ...
@@ -102,15 +98,42 @@ class Translator:
         self, text: str | Sequence[str], to: str | None = None, source: str | None = None, domain: str | None = None
     ) -> str | list[str]:
         """Translate a text, or each of a list. Line breaks stay. Without `source`, each line's language is detected."""
-        texts = [each.split("\n") for each in ([text] if isinstance(text, str) else text)]
-        best = [found[0] for found in self.n_best([line for lines in texts for line in lines], 1, to, source, domain)]
-        if cut_off := sum(not each.complete for each in best):
-            log.warning("the model did not finish %d of %d lines within the length limit", cut_off, len(best))
-        if wrong := sum(each.wrong_language for each in best):
-            log.warning("%d of %d lines seem to be in the wrong language; n_best tells which", wrong, len(best))
-        remaining = iter(best)
-        translations = ["\n".join([next(remaining).text for _ in lines]) for lines in texts]
-        return translations[0] if isinstance(text, str) else translations
+        found = self.results([text] if isinstance(text, str) else text, to, source, domain)
+        self.warn_of_flags(found)
+        return found[0].text if isinstance(text, str) else [each.text for each in found]
+
+    def results(
+        self,
+        texts: Sequence[str],
+        to: str | None = None,
+        source: str | None = None,
+        domain: str | None = None,
+        items: Sequence[str] | None = None,
+    ) -> list[Translation]:
+        """As `translate`, with each text's score, flags and origin. `items` help to choose among a memory's entries."""
+        split = [_LINE_BREAK.split(text) for text in texts]
+        routes = iter(self.routes([line for parts in split for line in parts[::2]], to, source, domain))
+        return self._results(texts, split, [[next(routes) for _ in parts[::2]] for parts in split], items)
+
+    def results_by_route(self, texts: Sequence[str], routes: Sequence[Route]) -> list[Translation]:
+        """Texts with different routes, as `routes` gives them, in one batch."""
+        split = [_LINE_BREAK.split(text) for text in texts]
+        return self._results(
+            texts, split, [[own] * len(parts[::2]) for own, parts in zip(routes, split, strict=True)], None
+        )
+
+    def warm_up(self) -> None:
+        """Load and compile now what the first translation would wait for, and check the files of approved wording."""
+        routes = list({route.direction: route for route in self.codec.factors.routes}.values())
+        self.wording.require([route.direction for route in routes])
+        self.results_by_route(["A first <b>line</b>."] * len(routes), routes)
+
+    @staticmethod
+    def warn_of_flags(found: Sequence[Translation]) -> None:
+        if cut_off := sum(not each.complete for each in found):
+            log.warning("the model did not finish %d of %d lines within the length limit", cut_off, len(found))
+        if wrong := sum(each.wrong_language for each in found):
+            log.warning("%d of %d lines seem to be in the wrong language despite the guard", wrong, len(found))
 
     def n_best(
         self,
@@ -121,7 +144,7 @@ class Translator:
         domain: str | None = None,
     ) -> list[list[Translation]]:
         """Up to `count` translations of each line, best first. The k-th joins the k-th of each of its sentences."""
-        return self._translate(lines, self.routes(lines, to, source, domain), self._search_for(count), count)
+        return self._n_best(lines, self.routes(lines, to, source, domain), count)
 
     def translate_ids(self, sources: Sequence[Source], count: int = 1) -> list[list[Hypothesis]]:
         """Search with no text processing and no pruning. An empty source gives an empty hypothesis."""
@@ -161,9 +184,10 @@ class Translator:
         target = factors.target(to)
         domain = factors.domain(domain, target)
         candidates = [factors.source(source)] if source else [each for each in factors.sources if each != target]
+        self.wording.require([Direction(candidate, target) for candidate in candidates])
         if len(candidates) <= 1:
             return [Route((candidates or factors.sources)[0], target, domain)] * len(lines)
-        return [Route(language, target, domain) for language in self._identifier.most_likely(lines, candidates)]
+        return [Route(language, target, domain) for language in self.identifier.most_likely(lines, candidates)]
 
     def reseed(self, *seed: int) -> None:
         """Make what is sampled from here on independent of what was sampled before."""
@@ -172,12 +196,13 @@ class Translator:
             self._decoder.restart_numbering()
 
     @cached_property
-    def _identifier(self) -> LanguageIdentifier:
+    def identifier(self) -> LanguageIdentifier:
         return LanguageIdentifier(self.codec.factors.languages)
 
     @cached_property
-    def _guard(self) -> Guard:
-        return Guard(Shortlists(self.codec), self._identifier)
+    def _lines(self) -> LineTranslator:
+        guard = Guard(Shortlists(self.codec), self.identifier) if self.settings["guard"] else None
+        return LineTranslator(self.codec, self._decoder, self._max_pieces, guard, self.wording)
 
     def _search_for(self, count: int) -> Search:
         _require_range("number of translations for each line", count, 1, MAX_BEAM)
@@ -185,99 +210,34 @@ class Translator:
             return self._search
         return replace(self._search, beam=max(count, self._search.beam), margin=math.inf)
 
-    def _translate(
-        self, lines: Sequence[str], routes: Sequence[Route], search: Search, count: int
-    ) -> list[list[Translation]]:
-        plans = list(map(self._planner.segments, lines, routes))
-        found = iter(self._translate_segments([segment for plan in plans for segment in plan], search, count))
-        contents = self._translate_brackets(plans, search)
-        results = []
-        for line, plan in zip(lines, plans, strict=True):
-            options = [next(found) for _ in plan]
-            if len(plan) == 1 and not plan[0].spans:
-                results.append(options[0])
-            elif not plan:
-                results.append([Translation(line)])
-            else:
-                ranks = range(max(map(len, options)))
-                results.append(
-                    [_join(plan, [each[min(k, len(each) - 1)] for each in options], contents) for k in ranks]
-                )
+    def _results(
+        self, texts: Sequence[str], split: list[list[str]], routes: list[list[Route]], items: Sequence[str] | None
+    ) -> list[Translation]:
+        """`split` has each text's lines and the breaks between them, and `routes` has one for each line."""
+        approved = list(map(self._approved, texts, (own[0] for own in routes), items or repeat("")))
+        rows = [row for row, own in enumerate(approved) if not own]
+        lines = [line for row in rows for line in split[row][::2]]
+        found, results = iter(self._n_best(lines, [route for row in rows for route in routes[row]], 1)), []
+        for own, parts in zip(approved, split, strict=True):
+            if not own:
+                each = [next(found)[0] for _ in parts[::2]]
+                parts[::2] = [line.text for line in each]
+                own = each[0] if len(each) == 1 else Translation.joined("".join(parts), each)
+            results.append(own)
         return results
 
-    def _translate_brackets(self, plans: list[list[Segment]], search: Search) -> dict[tuple[Span, Route], Translation]:
-        spans = ((span, plan[0].route) for plan in plans if plan for span in plan[0].spans.values())
-        if not (wanted := list(dict.fromkeys(entry for entry in spans if entry[0].kind is Kind.BRACKETS))):
-            return {}
-        found = self._translate([span.text[1:-1] for span, _ in wanted], [route for _, route in wanted], search, 1)
-        return {entry: best._replace(text=f"[{best.text}]") for entry, (best,) in zip(wanted, found, strict=True)}
+    def _n_best(self, lines: Sequence[str], routes: Sequence[Route], count: int) -> list[list[Translation]]:
+        search = self._search_for(count)
+        if count > 1 or not self.wording.has_memory:
+            return self._lines.translate(lines, routes, search, count)
+        approved = list(map(self._approved, lines, routes, repeat("")))
+        rows = [row for row, own in enumerate(approved) if not own]
+        found = iter(self._lines.translate([lines[n] for n in rows], [routes[n] for n in rows], search, 1))
+        return [[own._replace(text=own.text.replace("\n", " "))] if own else next(found) for own in approved]
 
-    def _translate_segments(self, segments: list[Segment], search: Search, count: int) -> list[list[Translation]]:
-        """Translations with their marks in place."""
-        results = [[Translation(segment.original)] for segment in segments]
-        rows = [row for row, segment in enumerate(segments) if segment.ids]
-        found = self._search_segments([segments[row] for row in rows], replace(search, allow_empty=False), count)
-        retry, to_align = [], []
-        for row, outputs in zip(rows, found, strict=True):
-            segment = segments[row]
-            results[row] = [Translation(text, *hypothesis[1:], wrong) for hypothesis, text, wrong in outputs]
-            if not (marked := segment.marked):
-                continue
-            if not all(marked.keeps_stand_ins(each.text) for each in results[row]):
-                retry.append(row)
-            elif marked.needs_attention:
-                to_align += [(row, rank, each.hypothesis.ids) for rank, each in enumerate(outputs)]
-            else:
-                results[row] = [each._replace(text=marked.restore(each.text, None)) for each in results[row]]
-        if to_align:
-            self._restore_by_attention(to_align, segments, results)
-        if retry:
-            plain = [self._planner.without_stand_ins(segments[row]) for row in retry]
-            for row, translations in zip(retry, self._translate_segments(plain, search, count), strict=True):
-                results[row] = translations
-        return results
-
-    def _search_segments(self, segments: list[Segment], search: Search, count: int) -> list[list[Output]]:
-        def run(rows: Sequence[int], sources: Sequence[Source], search: Search, count: int) -> list[list[Output]]:
-            return [
-                [Output(each, self._planner.translation(segments[row], each.ids)) for each in found]
-                for row, found in zip(rows, self._decoder.search(sources, search, count, _SPARE_STEPS), strict=True)
-            ]
-
-        sources = list(map(self._source, segments))
-        if count > 1 or not self.settings["guard"] or not segments:  # an n-best list shows the model as it is
-            return run(range(len(segments)), sources, search, count)
-        return [[best] for best in self._guard.search(sources, [each.route.target for each in segments], search, run)]
-
-    def _restore_by_attention(
-        self, wanted: list[tuple[int, int, list[int]]], segments: list[Segment], results: list[list[Translation]]
-    ) -> None:
-        sources = [self._source(segments[row]) for row, _, _ in wanted]
-        attentions = self._decoder.attention(sources, [ids for _, _, ids in wanted])
-        for (row, rank, ids), attention in zip(wanted, attentions, strict=True):
-            segment, found = segments[row], results[row][rank]
-            assert segment.marked
-            weights = self._planner.by_characters(attention, segment, ids, found.text)
-            results[row][rank] = found._replace(text=segment.marked.restore(found.text, weights))
-
-    def _source(self, segment: Segment) -> Source:
-        return Source(segment.ids, self._factor_ids(segment.route.target, segment.route.domain))
-
-
-def _join(
-    plan: list[Segment], parts: list[Translation], contents: dict[tuple[Span, Route], Translation]
-) -> Translation:
-    spans, route = plan[0].spans, plan[0].route
-    texts = [
-        MARK.sub(lambda mark: contents.get((spans[mark[0]], route), spans[mark[0]]).text, part.text)
-        if segment.marked
-        else part.text
-        for segment, part in zip(plan, parts, strict=True)
-    ]
-    total, score = sum(part.log_probability for part in parts), sum(part.score for part in parts) / len(parts)
-    inner = [contents[span, route] for span in spans.values() if span.kind is Kind.BRACKETS]
-    complete, wrong = all(part.complete for part in parts + inner), any(part.wrong_language for part in parts + inner)
-    return Translation(join_sentences(plan, texts), total, score, complete, wrong)
+    def _approved(self, text: str, route: Route, item: str) -> Translation | None:
+        match = self.wording.approved(text, route.direction, item)
+        return Translation(match.target, origin=f"{MEMORY} {match.origin}") if match else None
 
 
 def _load_ensemble(given: Sequence[ModelLike], weights: Sequence[float] | None, log_linear: bool) -> Ensemble:

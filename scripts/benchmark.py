@@ -7,7 +7,7 @@ Run it with the Python of fnmt's environment, and with FNMT_DATA set. The result
 import argparse
 from pathlib import Path
 
-from benchmarks import decoding, memory, training
+from benchmarks import decoding, memory, preparing, tools, training
 from benchmarks.bench import Bench
 
 BENCHMARKS = {
@@ -19,6 +19,14 @@ BENCHMARKS = {
     "decoding": decoding.against_peers,
     "pruning": decoding.against_exact_search,
     "text-cost": decoding.text_cost,
+    "guard": decoding.guard_cost,
+    "prepare": preparing.against_scripts,
+    "scale": preparing.at_scale,
+    "filters": preparing.filter_quality,
+    "audit": tools.audit,
+    "lookup": tools.memory_lookup,
+    "sheet": tools.sheet,
+    "server": tools.server,
 }
 
 
@@ -37,6 +45,7 @@ def main() -> None:
         "-m", "--model", type=Path, action="append", help="a model to decode with; repeat for an ensemble"
     )
     parser.add_argument("--text", default="captions/test", help="what to decode: a stem under FNMT_DATA, with .en.gz")
+    parser.add_argument("--domain", help="to decode with")
     parser.add_argument("--folder", type=Path, default=root / "runs" / "benchmark")
     parser.add_argument("--peers", type=Path, default=root / ".peers", help="the peers' environment, made if missing")
     bench = Bench(parser.parse_args())

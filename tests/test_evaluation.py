@@ -35,3 +35,24 @@ def test_bootstrap_samples_are_paired_and_spread_around_the_score():
     assert samples.mean(1) == pytest.approx(scorer.score(outputs)[:2], abs=2)
     assert (samples.std(1) > 2).all()
     assert (samples == scorer.resampled(scorer.statistics(outputs), 200)).all()
+
+
+def test_significance_intervals_and_unseen_lines(tmp_path):
+    references = [f"Das ist der {number}. Satz in diesem langen Text." for number in range(80)]
+    texts = {
+        "ref": references,
+        "src": [f"Line {number}" for number in range(80)],
+        "train": ["Line  1", "Line 2", "Other"],
+    }
+    for name, spoilt in {"base": range(3, 40), "same": range(4, 41), "better": range(3, 10)}.items():
+        texts[name] = ["Ganz andere Worte stehen hier." if n in spoilt else line for n, line in enumerate(references)]
+    for name, lines in texts.items():
+        (tmp_path / name).write_text(text_of(lines))
+    command = "evaluate", "--ref", "ref", "base", "same", "better", "--source", "src", "--train", "train"
+    base, same, better = json.loads(fnmt(*command, "--json", cwd=tmp_path).stdout)
+    assert base["bleu_interval"][0] < base["bleu"] < base["bleu_interval"][1]
+    assert (same["bleu_p"] > 0.5, better["bleu_p"] < 0.01, better["chrf_p"] < 0.01) == (True, True, True)
+    assert base["seen"] == {"lines": 2, "bleu": pytest.approx(100), "chrf": pytest.approx(100)}
+    unseen = [[line for n, line in enumerate(texts[name]) if n not in (1, 2)] for name in ("base", "ref")]
+    assert base["unseen"]["bleu"] == pytest.approx(sacrebleu.corpus_bleu(unseen[0], unseen[1:]).score)
+    assert "Overlap: 2 of 80 lines" in fnmt(*command, cwd=tmp_path).stdout

@@ -165,5 +165,14 @@ def test_what_counts_as_noise(wrong, chrf, fault):
         {"set": {"wrong_percent": count / 10, "lines": 1000, "chrf": score, "chrf_noise": 0.2}}
         for count, score in zip(wrong, (50, chrf), strict=True)
     )
-    found = Tuning(Finetuning(), None, []).faults(now, before)
+    found = Tuning(Finetuning(), None, []).judge(now, before, 0).faults
     assert [phrase[: len(fault or "")] for phrase in found] == ([fault] if fault else [])
+
+
+@pytest.mark.parametrize(
+    ("chrf", "last_loss", "rolls_back"), [(47, 0, False), (47, 0.1, False), (47, 0.05, True), (40, 0, True)]
+)
+def test_a_small_dip_may_go_on_while_it_shrinks(chrf, last_loss, rolls_back):
+    before, now = ({"set": {"wrong_percent": 0, "lines": 1000, "chrf": each, "chrf_noise": 0.2}} for each in (50, chrf))
+    verdict = Tuning(Finetuning(), None, []).judge(now, before, last_loss)
+    assert (len(verdict.faults), verdict.needs_rollback) == (1, rolls_back)

@@ -35,6 +35,25 @@ LogLinear = Annotated[
 LengthPenalty = Annotated[float | None, Option(help="Power of the length that divides a score. Default: the model's.")]
 
 
+Memories = Annotated[
+    list[Path] | None, Option("--memory", help="TMX, a table whose header names the languages, or aligned files.")
+]
+Glossaries = Annotated[list[Path] | None, Option("--glossary", help="A table of terms that the output must use.")]
+Fills = Annotated[list[Path] | None, Option("--fills", help="A table of what replaces [country] and the like.")]
+Country = Annotated[str | None, Option(help="Whose entries of those three come first. Default: as in --to de-AT.")]
+METRIC_TITLES = {"bleu": "BLEU", "chrf": "chrF"}
+
+
+def country_of(country: str | None, to: str | None) -> str:
+    from factored_nmt.languages import country_code
+
+    return country or country_code(to or "", tagged=True)
+
+
+def or_blank(value: object) -> object:
+    return "" if value is None else value
+
+
 def protect_inputs(output: Path | None, *inputs: Path | None) -> None:
     if output and output.is_file() and any(path and path.exists() and output.samefile(path) for path in inputs):
         raise UserError(f"the output {output} is also an input, and would be lost; name another")
@@ -57,10 +76,15 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 def assessment_table(results: Sequence[dict[str, Any]]) -> str:
     """Test sets with their audit and, where they have references, their scores."""
-    titles = {"set": "Test set", "bleu": "BLEU", "chrf": "chrF", "lines": "Lines", "wrong": "Wrong language"}
+    titles = {"set": "Test set", **METRIC_TITLES, "lines": "Lines", "wrong": "Wrong language"}
     titles |= {"undecided": "Undecided", "copied": "Copied"}
     keys = [key for key in titles if key in results[0]]
     lines = [table([titles[key] for key in keys], ([result[key] for key in keys] for result in results))]
     for metric in ("bleu", "chrf") if "bleu" in keys else ():
         lines += dict.fromkeys(f"{titles[metric]} {result[f'{metric}_signature']}" for result in results)
+    for result in results:
+        if "seen" in result and 100 * result["seen"]["lines"] >= result["lines"]:
+            rest = ", ".join(f"{title} {result['unseen'][m] or 0:.2f}" for m, title in METRIC_TITLES.items())
+            others = f"; on the others, {rest}" if result["unseen"]["lines"] else ""
+            lines.append(f"{result['set']}: {result['seen']['lines']:,} sources are in train{others}")
     return "\n".join(lines + [f"{result['set']}: {result['note']}" for result in results if "note" in result])

@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from factored_nmt.translator import Translation
 
 log = logging.getLogger(__name__)
+XLIFF_SUFFIXES = (".xlf", ".xliff", ".sdlxliff", ".mxliff", ".mqxliff")
 _LINES_NAMED = 10
 Raw = Annotated[bool, Option("--raw", help="Read piece|factor|factor tokens and write pieces, as Sockeye does.")]
 Precision = Annotated[
@@ -30,6 +32,11 @@ def translate(
     domain: options.Domain = None,
     input_path: options.Input = None,
     output: options.Output = None,
+    memory: options.Memories = None,
+    glossary: options.Glossaries = None,
+    fills: options.Fills = None,
+    country: options.Country = None,
+    redo: Annotated[bool, Option("--redo", help="In XLIFF, also replace targets that are not approved.")] = False,
     beam: options.Beam = None,
     length_penalty: options.LengthPenalty = None,
     n_best: Annotated[int, Option("--n-best", "--nbest", help="Translations for each line; implies --json.")] = 1,
@@ -48,7 +55,7 @@ def translate(
     precision: Precision = None,
     threads: Annotated[int | None, Option(help="For int8. Default: one for each usable core.")] = None,
 ) -> None:
-    """Translate text, one output line for each input line."""
+    """Translate text, one output line for each input line, or an XLIFF file."""
     from factored_nmt.corpus.lines import aligned_groups, parse_each, write_line_groups
     from factored_nmt.interop.raw_input import RawReader
     from factored_nmt.translator import Translation, Translator
@@ -56,9 +63,23 @@ def translate(
     if (input_factors or json_input) and not raw:
         raise UserError("--input-factors and --json-input go with --raw")
     paths = [input_path, *(input_factors or [])]
-    options.protect_inputs(output, *paths)
+    approved = [*(memory or []), *(glossary or []), *(fills or [])]
+    options.protect_inputs(output, *paths, *approved)
+    if approved and (raw or n_best > 1):
+        raise UserError("--raw and --n-best show the model alone; drop them, or --memory, --glossary and --fills")
+    document = None
+    if input_path and input_path.suffix.lower() in XLIFF_SUFFIXES:
+        from factored_nmt.documents.xliff import XliffFile
+
+        if raw or as_json or n_best > 1:
+            raise UserError("XLIFF is written as XLIFF; drop --raw, --json and --n-best")
+        document = XliffFile(input_path)
     translator = Translator(
         models,
+        memory=memory,
+        glossary=glossary,
+        fills=fills,
+        country=options.country_of(country, to or (document.target_language if document else None)),
         beam=beam,
         length_penalty=length_penalty,
         weights=weights,
@@ -72,11 +93,22 @@ def translate(
         precision=precision or ("fp32" if raw else "auto"),
         threads=threads,
     )
+    if document:
+        from factored_nmt.workflows.xliff import translate_xliff
+
+        translate_xliff(document, output, translator, (to, source, domain), redo)
+        return
+    offers: deque[dict[str, object]] = deque()
 
     def from_text() -> Iterator[list[list[Translation]]]:
         translator.routes([], to, source, domain)  # a wrong name is refused before anyone has typed
         for rows in aligned_groups(paths):
-            yield translator.n_best([row[0] for row in rows], n_best, to, source, domain)
+            lines = [row[0] for row in rows]
+            if as_json and memory:
+                for line, route in zip(lines, translator.routes(lines, to, source, domain), strict=True):
+                    near = translator.wording.nearest(line, route.direction)
+                    offers.append({"near_match": near._asdict()} if near and near.similarity < 100 else {})
+            yield translator.n_best(lines, n_best, to, source, domain)
 
     def from_pieces() -> Iterator[list[list[Translation]]]:
         reader, pieces = RawReader(translator.codec, to, domain), translator.codec.subwords.target
@@ -84,7 +116,9 @@ def translate(
             found = translator.translate_ids(sources, n_best)
             yield [[Translation(pieces.format(each.ids), *each[1:]) for each in line] for line in found]
 
-    write_line_groups(output, _formatted(from_pieces() if raw else from_text(), as_json or n_best > 1, n_best > 1))
+    write_line_groups(
+        output, _formatted(from_pieces() if raw else from_text(), as_json or n_best > 1, n_best > 1, offers)
+    )
 
 
 def score(
@@ -136,24 +170,29 @@ def _scores(found: "Translation | Hypothesis") -> dict[str, float]:
     return {"score": round(found.score, 6), "log_probability": round(found.log_probability, 6)}
 
 
-def _formatted(groups: Iterator[list[list["Translation"]]], as_json: bool, with_all: bool) -> Iterator[list[str]]:
+def _formatted(
+    groups: Iterator[list[list["Translation"]]], as_json: bool, with_all: bool, offers: deque[dict[str, object]]
+) -> Iterator[list[str]]:
     def described(found: "Translation") -> dict[str, object]:
         flags = {"complete": found.complete} | ({"wrong_language": True} if found.wrong_language else {})
-        return {"translation": found.text, **_scores(found), **flags}
+        return {"translation": found.text, **_scores(found), **flags, "origin": found.origin}
 
-    number, cut_off, wrong = 0, _Flagged(), _Flagged()
+    number, recalled, cut_off, wrong = 0, 0, _Flagged(), _Flagged()
     for group in groups:
         lines = []
         for found in group:
-            number += 1
+            number, recalled = number + 1, recalled + ("memory" in found[0].origin)
             cut_off.note(number, not found[0].complete)
             wrong.note(number, found[0].wrong_language)
             if as_json:
-                others = {"n_best": list(map(described, found))} if with_all else {}
+                others: dict[str, object] = {"n_best": list(map(described, found))} if with_all else {}
+                others |= offers.popleft() if offers else {}
                 lines.append(json.dumps({"line": number, **described(found[0]), **others}, ensure_ascii=False))
             else:
                 lines.append(found[0].text)
         yield lines
+    if recalled:
+        log.info("%d of %d lines came from the memory, in whole or in part; --json tells which", recalled, number)
     if cut_off.count:
         log.warning(
             "the model did not finish %d of %d lines within the length limit, %s", cut_off.count, number, cut_off

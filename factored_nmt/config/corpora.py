@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
+from pathlib import Path
 
 from factored_nmt.config.data import Corpus
 from factored_nmt.config.schema import Config
 from factored_nmt.corpus import tmx, tsv
+from factored_nmt.corpus.bitext import read_bitext
 from factored_nmt.corpus.lines import raw_line_groups, read_aligned
+from factored_nmt.corpus.tables import is_table
 from factored_nmt.errors import UserError
-from factored_nmt.records import HeldOutSet
+from factored_nmt.records import Direction, HeldOutSet
 
 MALFORMED = b"\xff\xfe"
 """Stands for each cell of a row whose columns cannot be told apart. No UTF-8 text equals it."""
@@ -20,7 +23,7 @@ def raw_rows(corpus: Corpus, languages: Sequence[str]) -> Iterator[Sequence[byte
     if corpus.files:
         return zip(chain.from_iterable(raw_line_groups(path)))
     if corpus.languages:
-        return ([text.encode() for text in unit] for unit in tmx.read_units(path, languages))
+        return ([text.encode() for text in row] for row in _named_rows(path, languages))
     rows = tsv.read_columns(path, [corpus.columns[language] for language in languages], corpus.header)
     return (row or [MALFORMED] * len(languages) for _, row in rows)
 
@@ -31,11 +34,24 @@ def read_corpus(corpus: Corpus, languages: Sequence[str]) -> list[list[str]]:
     if corpus.files:
         return read_aligned([corpus.files[language] for language in languages])
     if corpus.languages:
-        rows = [unit for unit in tmx.read_units(path, languages) if all(unit)]
+        rows = [row for row in _named_rows(path, languages) if all(row)]
     else:
         columns = [corpus.columns[language] for language in languages]
         rows = [_decoded(row, f"{path}, line {line}") for line, row in tsv.read_columns(path, columns, corpus.header)]
     return [[row[place] for row in rows] for place in range(len(languages))]
+
+
+def _named_rows(path: Path, languages: Sequence[str]) -> Iterator[list[str]]:
+    """From a file that names its languages itself: TMX, or a table such as a finished review workbook."""
+    if not is_table(path):
+        for unit in tmx.read_units(path, languages):
+            yield [
+                unit.variants[each][0].text.replace("\n", " ") if each in unit.variants else "" for each in languages
+            ]
+    elif len(languages) == 2:
+        yield from ([text.replace("\n", " ") for text in each[:2]] for each in read_bitext(path, Direction(*languages)))
+    else:
+        raise UserError(f"{path} is a table, so give it two 'languages', or use 'columns'")
 
 
 def _decoded(row: tsv.Row | None, where: str) -> list[str]:

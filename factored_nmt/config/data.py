@@ -55,13 +55,13 @@ class Corpus(Section):
     files: dict[str, Path] = {}
     """One file for each language, aligned by line; plain, gzip, bzip2, xz or zstd."""
     file: Path | None = None
-    """Instead of `files`: one TSV file, with `columns`, or one TMX file, with `languages`."""
+    """Instead of `files`: a TSV file, with `columns`; or TMX or a finished review workbook, with `languages`."""
     columns: dict[str, str | int] = {}
     """For each language, its column's name in the header, or its number from 1."""
     header: bool = False
     """Skip the first row although the columns are numbered."""
     languages: list[str] = []
-    """The languages to take from a TMX file."""
+    """The languages to take from a file that names its own."""
     name: Label = "corpus"
     """The name in reports and folders. Default: the domain, numbered where it repeats."""
     directions: list[str] = []

@@ -214,9 +214,9 @@ class Finetuning(Section):
     max_updates: int | None = Field(default=None, ge=1)
     """Budget in updates. With neither budget: five passes over the new pairs, within 100 and 20,000 updates."""
     learning_rate: float | None = Field(default=None, gt=0)
-    """The peak rate, which falls to zero over the budget. Default: a third of training's."""
+    """The peak rate, which falls to zero over the budget. Default: half of training's."""
     replay: float | None = Field(default=None, ge=0, le=0.95)
-    """The share of each batch that comes from `train`. Default: 0.5, and 0 without the guard."""
+    """The share of each batch that comes from `train`. Default: 0.5; 0.7 beside synthetic pairs; 0 without the guard."""
     guard: bool = True
     """Refuse checkpoints that are worse than the starting model in any direction."""
     checks: int = Field(default=4, ge=1, le=1000)

@@ -15,7 +15,7 @@ from factored_nmt.corpus.lines import MAX_LINE_BYTES, raw_lines
 from factored_nmt.errors import UserError
 
 Row = list[bytes]
-_SAMPLE_ROWS, _TITLE_ROWS = 1000, 20
+SAMPLE_ROWS, _TITLE_ROWS = 1000, 20
 _QUOTED = rb'"(?:[^"]++|"")*+"'
 _CELL = re.compile(rb'(?:(%s)|[^"\t\n]*+)(?:\t|\r?\n)' % _QUOTED)
 _OPEN_CELL = re.compile(rb'"(?:[^"]++|"")*+')
@@ -24,7 +24,7 @@ _OPEN_CELL = re.compile(rb'"(?:[^"]++|"")*+')
 def read_columns(path: Path, columns: Sequence[str | int], header: bool = False) -> Iterator[tuple[int, Row | None]]:
     """Each row's line number and wanted cells. They are None if a stray or missing tab has moved them."""
     rows = ((number, row) for number, row in _rows(path) if any(map(bytes.strip, row)))
-    sample = list(islice(rows, _SAMPLE_ROWS))
+    sample = list(islice(rows, SAMPLE_ROWS))
     if not sample:
         raise UserError(f"{path} holds no text")
     if (width := Counter(len(row) for _, row in sample).most_common(1)[0][0]) == 1 and len(columns) > 1:
@@ -57,9 +57,9 @@ def _find_header(path: Path, rows: list[Row], columns: Sequence[str | int]) -> t
 
 def _rows(path: Path) -> Iterator[tuple[int, Row]]:
     lines = raw_lines(path)
-    sample = list(islice(lines, _SAMPLE_ROWS))
+    sample = list(islice(lines, SAMPLE_ROWS))
     lines = chain(sample, lines)
-    if not _is_quoted(sample):
+    if not is_quoted(sample):
         yield from enumerate((line.removesuffix(b"\r").split(b"\t") for line in lines), 1)
         return
     csv.field_size_limit(MAX_LINE_BYTES)
@@ -73,11 +73,13 @@ def _rows(path: Path) -> Iterator[tuple[int, Row]]:
         raise UserError(f"{path}, line {reader.line_num}: {error}") from None
 
 
-def _is_quoted(sample: list[bytes]) -> bool:
-    text, place, quoted, cells = b"\n".join([*sample, b""]), 0, [], 0
+def is_quoted(sample: list[bytes]) -> bool:
+    text, place, quoted, plain = b"\n".join([*sample, b""]), 0, list[bytes](), list[bytes]()
     while cell := _CELL.match(text, place):
-        place, cells = cell.end(), cells + 1
-        quoted += [cell[1][1:-1]] if cell[1] else []
-    cut_short = len(sample) == _SAMPLE_ROWS and _OPEN_CELL.fullmatch(text, place)
-    needed = any(re.search(rb'["\t\n]', content) for content in quoted) or len(quoted) > 0.9 * cells
+        place = cell.end()
+        quoted.append(cell[1][1:-1]) if cell[1] else plain.append(cell[0])
+    cut_short = len(sample) == SAMPLE_ROWS and _OPEN_CELL.fullmatch(text, place)
+    needed = any(re.search(rb'["\t\n]', content) for content in quoted) or len(quoted) > 9 * len(plain)
+    # Excel also quotes each cell with a comma.
+    needed |= bool(quoted) and all(b"," in each for each in quoted) and not any(b"," in each for each in plain)
     return needed and (place == len(text) or bool(cut_short))

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from factored_nmt.corpus.lines import batched
-from factored_nmt.decoding.forcing import forced_attention, forced_log_probabilities
+from factored_nmt.decoding.forcing import Prefixed, forced_attention, forced_log_probabilities
 from factored_nmt.decoding.int8_engine import Int8Engine
 from factored_nmt.decoding.search import Hypothesis, Search
 from factored_nmt.decoding.stepping import Engine, Ensemble, Source
@@ -61,7 +61,11 @@ class Decoder:
         def run(rows: list[int]) -> list[list[Hypothesis]]:
             batch = [sources[row] for row in rows]
             steps = [math.ceil(self._length_ratio * (len(source.ids) + 1)) + spare_steps for source in batch]
-            return search.run(self.engine.start(batch), np.minimum(steps, POSITIONS), n_best, np.add(rows, first))
+            stepper = self.engine.start(batch)
+            if any(prefixes := [source.prefix for source in batch]):
+                stepper = Prefixed(stepper, prefixes)
+                steps = [max(own, len(prefix) + spare_steps) for own, prefix in zip(steps, prefixes, strict=True)]
+            return search.run(stepper, np.minimum(steps, POSITIONS), n_best, np.add(rows, first))
 
         return self._in_batches([len(source.ids) for source in sources], run, search.beam)
 

@@ -35,11 +35,14 @@ class Guard:
     def __init__(self, shortlists: Shortlists, identifier: LanguageIdentifier) -> None:
         self._shortlists, self._identifier = shortlists, identifier
 
+    def within(self, source: Source, language: str, share: float = LOOSE) -> Source:
+        return Source(source.ids, source.factors, self._shortlists.of(language, source.ids, share))
+
     def search(self, sources: Sequence[Source], languages: Sequence[str], search: Search, run: Run) -> list[Output]:
         """A sentence that stays wrong keeps its first translation, since a false alarm must not cost a good one."""
 
         def within(share: float, rows: Sequence[int]) -> list[Source]:
-            return [Source(*sources[n][:2], self._shortlists.of(languages[n], sources[n].ids, share)) for n in rows]
+            return [self.within(sources[row], languages[row], share) for row in rows]
 
         everything = range(len(sources))
         outputs = [best for (best,) in run(everything, within(LOOSE, everything), search, 1)]

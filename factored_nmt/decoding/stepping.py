@@ -18,6 +18,8 @@ class Source(NamedTuple):
     factors: Sequence[int] | Array
     """One id for each factor, or an array [factor, token]."""
     shortlist: Shortlist | None = None
+    prefix: Sequence[int] = ()
+    """Pieces that the translation must begin with."""
 
     @staticmethod
     def allowed(sources: Sequence["Source"]) -> Array | None:

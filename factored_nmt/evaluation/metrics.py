@@ -32,6 +32,9 @@ class Statistics(NamedTuple):
     bleu: np.ndarray
     chrf: np.ndarray
 
+    def take(self, rows: np.ndarray) -> "Statistics":
+        return Statistics(self.bleu[rows], self.chrf[rows])
+
 
 class Scorer:
     """Holds the references' n-grams, so that several systems or checkpoints pay for them once."""

@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from factored_nmt.evaluation.audit import Audit
 from factored_nmt.evaluation.metrics import Scorer
+from factored_nmt.evaluation.significance import by_overlap
 from factored_nmt.text.language_id import LanguageIdentifier
 
 
@@ -14,6 +17,12 @@ def assess(
     references: Sequence[Sequence[str]],
     language: str,
     identifier: LanguageIdentifier,
+    seen: Sequence[int] = (),
 ) -> dict[str, Any]:
-    scores = Scorer(references, language).score(outputs).as_json() if references else {}
+    """`seen` are the lines whose source is in the training data."""
+    scores = {}
+    if references:
+        statistics = (scorer := Scorer(references, language)).statistics(outputs)
+        scores = scorer.score_of(statistics).as_json()
+        scores |= by_overlap(scorer, statistics, np.isin(range(len(outputs)), seen)) if seen else {}
     return scores | Audit(language, copied=0).add(outputs, sources, identifier).counts()

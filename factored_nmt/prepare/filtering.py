@@ -62,9 +62,9 @@ def _split_sides(plan: Plan, corpus: Corpus) -> list[_HeldOutSide]:
 def _sides(plan: Plan, split: str, corpus: Corpus, exclusive: set[str]) -> list[_HeldOutSide]:
     sides, languages = [], plan.config.languages(corpus)
     for language, lines in zip(languages, read_corpus(corpus, languages), strict=True):
-        if not (filled := [line for line in map(normalize, lines) if line]):
+        if not any(lines := list(map(normalize, lines))):
             raise UserError(f"{corpus.path(language)} holds no text")
-        sides.append(_HeldOutSide(f"{split}/{corpus.name}", language, hash_lines(filled), language in exclusive))
+        sides.append(_HeldOutSide(f"{split}/{corpus.name}", language, hash_lines(lines), language in exclusive))
     return sides
 
 

@@ -12,7 +12,7 @@ from factored_nmt.prepare.plan import STEPS, Plan, existing_shards
 from factored_nmt.prepare.rejected import join_rejected
 from factored_nmt.prepare.runner import cluster_runner, local_runner
 from factored_nmt.prepare.sharding import factor_corpora, write_shards
-from factored_nmt.prepare.summary import data_summary, result_if_any
+from factored_nmt.prepare.summary import SEEN_FILE, data_summary, result_if_any, seen_rows
 from factored_nmt.prepare.text_steps import segment_corpora, tokenize_corpora, truecase_corpora
 from factored_nmt.reports.pages import write_page
 from factored_nmt.storage import write_json
@@ -44,6 +44,10 @@ def prepare(config: Config, only_step: str | None = None) -> dict[str, Any] | No
 def _report(plan: Plan) -> dict[str, Any]:
     summary, reports = data_summary(plan), plan.config.workdir / "reports"
     write_json(reports / "data.json", summary)
+    write_json(
+        reports / SEEN_FILE,
+        {f"{name} {language}": sorted(rows) for (name, language, _), rows in seen_rows(plan).items()},
+    )
     write_page(reports / "data.html", "data", **summary)
     for corpus in plan.config.train:
         stages = [stage_of(corpus) for stage_of in (plan.filtered, plan.factored) if result_if_any(stage_of, corpus)]

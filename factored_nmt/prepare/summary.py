@@ -10,6 +10,8 @@ from factored_nmt.prepare.rules import Reason
 from factored_nmt.prepare.stages import NotPrepared, Stage
 from factored_nmt.prepare.text_steps import LENGTH_BINS
 
+SEEN_FILE = "seen.json"
+
 
 def result_if_any(stage_of: Callable[[Corpus], Stage], corpus: Corpus) -> dict[str, Any]:
     try:
@@ -66,12 +68,17 @@ def _languages(plan: Plan) -> list[dict[str, Any]]:
     ]
 
 
-def _overlap(plan: Plan) -> list[dict[str, Any]]:
+def seen_rows(plan: Plan) -> dict[tuple[str, str, int], set[int]]:
+    """For each held-out set, language and size, the lines that are in train."""
     seen: dict[tuple[str, str, int], set[int]] = {}
     for corpus in plan.config.train:
         for name, language, lines, rows in plan.filtered(corpus).result()["held_out"]:
             seen.setdefault((name, language, lines), set()).update(rows)
+    return seen
+
+
+def _overlap(plan: Plan) -> list[dict[str, Any]]:
     return [
         {"set": name, "language": language, "lines": lines, "in_train": len(rows)}
-        for (name, language, lines), rows in seen.items()
+        for (name, language, lines), rows in seen_rows(plan).items()
     ]

@@ -34,6 +34,8 @@ class MarkedSentence:
         free = [letter for letter in _STAND_INS if letter in letters and not regex.search(rf"\b{letter}\b", sentence)]
         self._stand_ins: dict[str, str] = {}
         self._removed: list[_Removed] = []
+        self.slots: list[str] = []
+        """The letters of spans that the model reads as a word. Whatever it writes for that must become the letter."""
         self.text = ""
         for index, character in enumerate(sentence):
             before, after = sentence[index - 1 : index], sentence[index + 1 : index + 2]
@@ -41,7 +43,10 @@ class MarkedSentence:
                 self.text += character if character != " " or self.text[-1:].strip() else ""
             elif spans[character].kind in _WORDLIKE and free and not self.text[-1:].isalnum() and not after.isalnum():
                 self._stand_ins[letter := free.pop(0)] = character
-                self.text += letter + (" " if after in spans and spans[after].kind in _WORDLIKE else "")
+                self.slots += [letter] if spans[character].shown else []
+                self.text += (spans[character].shown or letter) + (
+                    " " if after in spans and spans[after].kind in _WORDLIKE else ""
+                )
             else:
                 kind = spans[character].kind
                 if kind not in (Kind.OPEN, Kind.CLOSE) and self.text[-1:].strip() and after.isalnum():

@@ -9,10 +9,11 @@ import regex
 
 from factored_nmt.records import Route
 from factored_nmt.text.codec import TextCodec
+from factored_nmt.text.countries import COUNTRY_WORDS, is_slot
 from factored_nmt.text.marked import MarkedSentence
 from factored_nmt.text.normalize import normalize
 from factored_nmt.text.sentences import last_word, split_sentences, split_until
-from factored_nmt.text.spans import MARK, Hider, Span
+from factored_nmt.text.spans import MARK, Hider, Kind, Span
 from factored_nmt.text.subwords import CASING_PIECES
 from factored_nmt.text.truecaser import Casing, casing_of
 
@@ -55,6 +56,9 @@ class Planner:
         codec = self._codec
         known_words = codec.truecasers[route.source].forms if codec.truecasers else None
         line, spans = self._hider.hide(normalize(line), known_words)
+        for mark, span in spans.items():
+            if span.kind is Kind.BRACKETS and is_slot(span.text, route.source):
+                spans[mark] = span._replace(shown=COUNTRY_WORDS[route.source])
         segments = []
         for sentence in split_sentences(line, codec.tokenizers[route.source].abbreviations):
             if len(sentence) <= _CHARACTERS_PER_PIECE * self._max_pieces:

@@ -47,6 +47,8 @@ class Kind(Enum):
 class Span(NamedTuple):
     text: str
     kind: Kind
+    shown: str = ""
+    """What the model reads in its place, if not a letter."""
 
 
 class Hider:

@@ -1,12 +1,13 @@
 """What one run learns from, starts from and writes to. Training and fine-tuning differ in nothing else."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from factored_nmt.config.schema import Training
 from factored_nmt.model.folder import ModelSettings
+from factored_nmt.records import Direction
 from factored_nmt.shards import ShardFolder
 from factored_nmt.text.codec import TextCodec
 from factored_nmt.training.tuning import Tuning
@@ -16,6 +17,7 @@ class Data(NamedTuple):
     shards: ShardFolder
     weights: Mapping[str, float]
     """By corpus."""
+    favoured: Collection[Direction] = ()
 
 
 @dataclass(frozen=True)

@@ -129,7 +129,7 @@ class Trainer:
 
         def feed(data: Data, position: Position, tokens: int) -> Feed:
             groups = data.shards.manifest.groups
-            rates = group_rates(groups, data.weights, self.settings.temperature)
+            rates = group_rates(groups, data.weights, self.settings.temperature, data.favoured)
             factors = np.array([course.codec.factors.ids(group.route.target, group.route.domain) for group in groups])
             return Feed(PairStream(data.shards, rates, course.seed, position), factors, tokens)
 
@@ -196,21 +196,27 @@ class Trainer:
             self._save(validate=False)
 
     def _judge_tuning(self, tuning: Tuning, results: Results) -> None:
-        progress, faults = self.progress, tuning.faults(results, self._at_start)
-        progress.checks_passed = self._checks_reached()
-        progress.note_validation(None if faults else tuning.score(results, progress.update), self.settings)
-        if not faults:
+        progress, verdict = self.progress, tuning.judge(results, self._at_start, self.progress.chrf_loss)
+        progress.checks_passed, progress.chrf_loss = self._checks_reached(), verdict.loss
+        progress.note_validation(None if verdict.faults else tuning.score(results, progress.update), self.settings)
+        if not verdict.faults:
             return
-        progress.rejected_update, progress.faults = progress.update, faults
-        consequence = f"Going back to update {progress.best_update}"
-        if progress.rollbacks >= tuning.settings.max_rollbacks and not progress.finished(self.settings):
+        progress.rejected_update, progress.faults = progress.update, verdict.faults
+        if progress.finished(self.settings):
+            consequence = "The budget is used up"
+        elif not verdict.needs_rollback:
+            consequence = "Going on, as a falling learning rate should mend that"
+        elif progress.rollbacks >= tuning.settings.max_rollbacks:
             progress.given_up, consequence = True, f"Stopping, after {progress.rollbacks} rollbacks"
-        elif not progress.finished(self.settings):
-            progress.rollbacks += 1
-            consequence += f", with half the learning rate and {tuning.replay_share(progress.rollbacks):.0%} replay"
-        self.learner.restart_from(Model.load(self._checkpoints.model_folder).weights)
+        else:
+            progress.rollbacks, progress.chrf_loss = progress.rollbacks + 1, 0.0
+            self.learner.restart_from(Model.load(self._checkpoints.model_folder).weights)
+            share = tuning.replay_share(progress.rollbacks)
+            consequence = (
+                f"Going back to update {progress.best_update}, with half the learning rate and {share:.0%} replay"
+            )
         if self._monitor:
-            self._monitor.record_rejection(faults, consequence)
+            self._monitor.record_rejection(verdict.faults, consequence)
 
     def _try_average(self) -> None:
         progress = self.progress

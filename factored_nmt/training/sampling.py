@@ -6,7 +6,7 @@ and means the same on any number of devices.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from factored_nmt.records import Direction
 from factored_nmt.shards import Group, Pairs, ShardFolder
 
 _MIN_MEAN_RATE = 0.02
+_MIN_FAVOURED_SHARE = 0.4
 
 
 class Position(NamedTuple):
@@ -34,8 +35,10 @@ class Draw(NamedTuple):
         return Pairs.concatenate([shard.take(rows) for shard, rows in self.parts])
 
 
-def group_rates(groups: Sequence[Group], weights: Mapping[str, float], temperature: float) -> np.ndarray:
-    """How often a pair of each group is drawn in an epoch. The most favoured are drawn once, the others less.
+def group_rates(
+    groups: Sequence[Group], weights: Mapping[str, float], temperature: float, favoured: Collection[Direction] = ()
+) -> np.ndarray:
+    """How often a pair of each group is drawn in an epoch. The most wanted are drawn once, the others less.
 
     Repeats would fall close together, so they happen only where a pass over a shard would yield too few pairs.
     """
@@ -45,6 +48,10 @@ def group_rates(groups: Sequence[Group], weights: Mapping[str, float], temperatu
     rates = np.array(
         [weights.get(g.corpus, 1) * (g.pairs and sizes[g.route.direction] ** (1 / temperature - 1)) for g in groups]
     )
+    is_favoured = np.array([group.route.direction in favoured for group in groups])
+    own, others = ((rates * [group.pairs for group in groups])[rows].sum() for rows in (is_favoured, ~is_favoured))
+    if own:
+        rates[is_favoured] *= max(1, others / own * _MIN_FAVOURED_SHARE / (1 - _MIN_FAVOURED_SHARE))
     mean = np.average(rates, weights=[group.pairs for group in groups])
     return rates / min(rates.max(), mean / _MIN_MEAN_RATE)
 

@@ -31,6 +31,7 @@ class Progress(BaseModel):
     rejected_update: int | None = None
     faults: list[str] = []
     """Of the last checkpoint that was refused."""
+    chrf_loss: float = 0.0
     given_up: bool = False
 
     def spent(self, settings: Training) -> float:

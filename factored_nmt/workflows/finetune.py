@@ -13,7 +13,7 @@ import numpy as np
 
 from factored_nmt.config.corpora import held_out_sets
 from factored_nmt.config.data import Corpus
-from factored_nmt.config.schema import Config, Training
+from factored_nmt.config.schema import Config, Finetuning, Training
 from factored_nmt.errors import UserError
 from factored_nmt.model.extension import with_routes
 from factored_nmt.model.folder import WEIGHTS_FILE, Model
@@ -24,12 +24,13 @@ from factored_nmt.shards import ShardFolder
 from factored_nmt.storage import exclusive, file_digest, remove, replacing, write_json
 from factored_nmt.text.codec import TextCodec
 from factored_nmt.training.course import Course, Data
-from factored_nmt.training.tuning import Tuning, first_replay_share
+from factored_nmt.training.tuning import Tuning
 from factored_nmt.workflows.backtranslate import synthetic_corpora
 from factored_nmt.workflows.rounds import FINISHED_FILE, round_folder, start_model
 from factored_nmt.workflows.train import follow, training_gang
 
 log = logging.getLogger(__name__)
+_REPLAY, _REPLAY_BESIDE_SYNTHETIC = 0.5, 0.7
 _ENOUGH_VALID_LINES = 300
 _PASSES, _MIN_UPDATES, _MAX_UPDATES = 5, 100, 20_000
 
@@ -90,12 +91,17 @@ def _old_data(config: Config) -> Config:
 
 
 def _course(config: Config) -> tuple[Course, list[HeldOutSet]]:
-    settings, new_config = config.finetuning, _new_data(config)
+    settings, new_config = config.finetuning.model_copy(), _new_data(config)
+    # Synthetic pairs help most beside as many real ones of their own direction.
+    synthetic = {route.direction for corpus in synthetic_corpora(config) for route in config.routes(corpus)}
+    if settings.replay is None:
+        settings.replay = (_REPLAY_BESIDE_SYNTHETIC if synthetic else _REPLAY) * settings.guard
     new, old = (
         Data(ShardFolder(shard_folder(each)), {corpus.name: corpus.weight for corpus in each.train})
         for each in (new_config, _old_data(config))
     )
     tuned, replayed = ([group.route for group in each.shards.manifest.groups if group.pairs] for each in (new, old))
+    old = old._replace(favoured=synthetic)
     first = Model.load(start_model(config))
     if settings.guard and (
         lacking := {r.direction for r in first.codec.factors.routes} - {r.direction for r in replayed}
@@ -124,7 +130,7 @@ def _course(config: Config) -> tuple[Course, list[HeldOutSet]]:
         "replayed": old.shards.manifest.recipe["train"],
         **config.model_dump(include={"training": {"optimizer"}, "finetuning": {"guard", "check_lines"}}),
     }
-    training = _training_settings(config, new.shards)
+    training = _training_settings(config.training, settings, new.shards)
     tuning = Tuning(settings, start, goal_sets)
     course = Course(
         round_folder(config), training, config.seed, start.codec, start.settings, new, identity, tuning, old
@@ -132,12 +138,11 @@ def _course(config: Config) -> tuple[Course, list[HeldOutSet]]:
     return course, valid_sets
 
 
-def _training_settings(config: Config, shards: ShardFolder) -> Training:
-    base, own = config.training, config.finetuning
+def _training_settings(base: Training, own: Finetuning, shards: ShardFolder) -> Training:
     updates = own.max_updates
     if not updates and not own.max_minutes:
         tokens = sum(shards.manifest.shard_pairs) * (shards.open(0).index["target_length"].mean() + 1)
-        needed = _PASSES * tokens / (base.batch_tokens * base.accumulate * (1 - first_replay_share(own)))
+        needed = _PASSES * tokens / (base.batch_tokens * base.accumulate * (1 - (own.replay or 0)))
         updates = int(np.clip(needed, _MIN_UPDATES, _MAX_UPDATES))
     changes: dict[str, object] = {
         "max_minutes": own.max_minutes,
@@ -145,7 +150,7 @@ def _training_settings(config: Config, shards: ShardFolder) -> Training:
         "patience": None,
         "average_last": 1,
     }
-    changes |= {"learning_rate": own.learning_rate or base.learning_rate / 3, "schedule": "linear", "decay_share": 1.0}
+    changes |= {"learning_rate": own.learning_rate or base.learning_rate / 2, "schedule": "linear", "decay_share": 1.0}
     changes |= {
         "warmup_updates": min(base.warmup_updates // 3, (updates or 1000) // 10),
         "valid_lines": own.check_lines,

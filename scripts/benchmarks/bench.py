@@ -1,12 +1,15 @@
 """What every benchmark needs: a folder, the peers' environment, timed processes and a table."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from argparse import Namespace
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -22,7 +25,7 @@ _ENVIRONMENT = {
     "OMP_NUM_THREADS": str(usable_cores()),
 }
 # Sockeye's pins are out of date, and Eole does not declare aiohttp.
-_PEER_PACKAGES = (["eole==0.6.4", "aiohttp"], ["--no-deps", "sockeye==3.1.34"])
+_PEER_PACKAGES = (["eole==0.6.4", "aiohttp", "opusfilter==3.3.1", "sacremoses"], ["--no-deps", "sockeye==3.1.34"])
 
 
 class Bench:
@@ -66,6 +69,29 @@ class Bench:
         if done.returncode:
             raise SystemExit(f"that failed:\n{log.read_text()[-2000:]}")
         return time.perf_counter() - started
+
+    def run_measured(self, command: Sequence[object], log: Path) -> tuple[float, float]:
+        """Also the peak of the megabytes that it and its workers hold together, mapped files aside."""
+        peak, done = [0.0], threading.Event()
+
+        def watch() -> None:
+            while not done.wait(0.05):
+                peak[0] = max(peak[0], _megabytes_below(os.getpid()))
+
+        threading.Thread(target=watch, daemon=True).start()
+        try:
+            return self.run(command, log), peak[0]
+        finally:
+            done.set()
+
+
+def _megabytes_below(pid: int) -> float:
+    total = 0.0
+    with suppress(OSError, TypeError):  # a process may end while we look
+        for child in " ".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children")).split():
+            total += int(re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{child}/status").read_text())[1]) / 1024
+            total += _megabytes_below(int(child))
+    return total
 
 
 def flags(settings: dict[str, object]) -> list[object]:

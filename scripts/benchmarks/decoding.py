@@ -22,12 +22,12 @@ class Workload:
         if not bench.options.model:
             raise SystemExit("give a model with -m")
         self.bench, self.models = bench, [model.resolve() for model in bench.options.model]
-        self.folder = bench.fresh("decoding")
+        self.folder, self.route = bench.fresh("decoding"), (*_ROUTE, bench.options.domain)
         self.references, self.lines = (
             list(read_lines(bench.data / f"{bench.options.text}.{each}.gz")) for each in _ROUTE
         )
         self.codec = codec = TextCodec.load(self.models[0])
-        factors = codec.factors.values("de", codec.factors.domain(None, "de"))
+        factors = codec.factors.values("de", codec.factors.domain(bench.options.domain, "de"))
         self.tokens = [codec.subwords.source.format(codec.encode(line, "en"), factors) for line in self.lines]
 
     def bleu(self, texts: list[str]) -> float:
@@ -47,8 +47,10 @@ class Workload:
         best = 0.0
         for _ in range(_REPEATS):  # a new translator each time, so that its word caches start empty
             translator = Translator(self.models[:members], device=self.bench.options.device, **settings)
-            translator.translate("A <b>warm-up</b> line.", *_ROUTE)
-            speed, texts = _timed(lambda lines, use=translator: use.translate(lines, *_ROUTE), self.lines, one_by_one)
+            translator.translate("A <b>warm-up</b> line.", *self.route)
+            speed, texts = _timed(
+                lambda lines, use=translator: use.translate(lines, *self.route), self.lines, one_by_one
+            )
             best = max(best, speed)
         return best, texts
 
@@ -121,14 +123,25 @@ def against_peers(bench: Bench) -> None:
 
 
 def against_exact_search(bench: Bench) -> None:
-    """What int8 and pruning cost in BLEU, for each model."""
+    """What int8, pruning and shortlists cost in BLEU, for each model."""
     work = Workload(bench)
-    cases = {"default": {}, "no pruning": {"prune": False}, "fp32, no pruning": {"prune": False, "precision": "fp32"}}
+    cases = {"default": {}, "no pruning": {"prune": False}}
+    cases["fp32, no pruning or guard"] = {"prune": False, "guard": False, "precision": "fp32"}
     rows = (
-        [model, *(work.bleu(Translator(model, **each).translate(work.lines, *_ROUTE)) for each in cases.values())]
+        [model, *(work.bleu(Translator(model, **each).translate(work.lines, *work.route)) for each in cases.values())]
         for model in work.models
     )
     print_table(f"BLEU on {bench.options.text}", ["Model", *cases], rows)
+
+
+def guard_cost(bench: Bench) -> None:
+    """What the language guard costs a healthy model: the best of several runs in turn."""
+    work = Workload(bench)
+    runs = [[work.fnmt(guard=guard)[0] for guard in (True, False)] for _ in range(4)]
+    guarded, plain = map(max, zip(*runs, strict=True))
+    print_table(
+        "Sentences a second", ["With the guard", "Without", "Cost, %"], [[guarded, plain, 100 - 100 * guarded / plain]]
+    )
 
 
 def text_cost(bench: Bench) -> None:

@@ -1,10 +1,6 @@
 """Whether training's memory grows with the corpus."""
 
-import re
-import subprocess
-import time
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
@@ -31,18 +27,6 @@ def memory_use(bench: Bench) -> None:
                 )
             real.manifest.model_copy(update={"shard_pairs": [_SHARD_PAIRS] * shards}).save(folder)
             command = [*FNMT, "train", data.config_path, "training.max_updates=40", "training.valid_lines=0"]
-            yield [f"{shards * _SHARD_PAIRS:,}", _peak_megabytes(command)]
+            yield [f"{shards * _SHARD_PAIRS:,}", bench.run_measured(command, data.folder / "train.log")[1]]
 
     print_table("Memory in training", ["Pairs", "Peak anonymous memory, MB"], rows())
-
-
-def _peak_megabytes(command: list) -> float:
-    peak = 0
-    with subprocess.Popen(command) as process:
-        while process.poll() is None:
-            if found := re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
-                peak = max(peak, int(found[1]))
-            time.sleep(0.02)
-    if process.returncode:
-        raise SystemExit("training failed")
-    return peak / 1024

@@ -21,6 +21,7 @@ FOLDER = lab.folder("wrong_language")
 BASE = FOLDER / "base"
 DIRECTIONS = [("en", "de"), ("en", "fr"), ("en", "cs"), ("de", "en")]
 UNGUARDED, SHORT, REPLAY = "finetuning.guard=false", "finetuning.max_updates=200", "finetuning.replay=0.5"
+FULL_RATE = "finetuning.learning_rate=0.003"
 
 
 def written(name: str, lines: list[str]) -> Path:
@@ -72,15 +73,18 @@ def last_snapshots(folder: Path) -> list[Path]:
 def outcomes() -> Iterator[list[object]]:
     yield measured("Starting model", [BASE / "model"])
     unchecked = "backtranslation.check_monolingual=false", "backtranslation.check_synthetic=false"
-    plain = tuned("unguarded", UNGUARDED, *unchecked, "backtranslation.tag=false")
-    yield measured("No checks, no replay, no guard", [plain])
+    gentle = tuned("unguarded", UNGUARDED, "finetuning.learning_rate=0.001", *unchecked, "backtranslation.tag=false")
+    yield measured("No checks, no replay, no guard; at a third of training's rate", [gentle])
+    plain = tuned("plain", UNGUARDED, FULL_RATE, on=[corpus("en-de", *synthetic("unguarded"))])
+    yield measured("No checks, no replay, no guard; at training's rate", [plain])
     yield measured("The same, decoded with the guard", [plain], guard=True)
-    ensemble = last_snapshots(BASE) + last_snapshots(FOLDER / "unguarded" / "rounds" / "1")
+    ensemble = last_snapshots(BASE) + last_snapshots(FOLDER / "plain" / "rounds" / "1")
     yield measured("Ensemble of two starting and two such snapshots", ensemble)
     yield measured("The same, decoded with the guard", ensemble, guard=True)
     yield measured("Defaults", [tuned("defaults")])
     real = corpus("en-de", lab.data("captions/train.en"), lab.data("captions/train.de"))
-    yield measured("Defaults, real pairs in place of synthetic ones", [tuned("continued", on=[real])])
+    # This gives en-de the share of each batch that it has above.
+    yield measured("Real pairs in place of synthetic ones", [tuned("continued", "finetuning.replay=0.56", on=[real])])
     clean = corpus("en-de", *synthetic("defaults"))
     yield measured("Guard on, but starting without replay", [tuned("rolled-back", "finetuning.replay=0", on=[clean])])
 
@@ -102,7 +106,7 @@ def causes() -> Iterator[list[object]]:
         "The factor names the source's language in all pairs": (swapped, []),
     }
     for number, (name, (corpora, overrides)) in enumerate(variants.items()):
-        quick = UNGUARDED, SHORT, "finetuning.checks=1", "finetuning.check_lines=100"
+        quick = UNGUARDED, FULL_RATE, SHORT, "finetuning.checks=1", "finetuning.check_lines=100"
         yield measured(name, [tuned(f"cause-{number}", *quick, *overrides, on=corpora)])
 
 

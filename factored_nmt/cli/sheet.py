@@ -1,0 +1,95 @@
+"""Translating spreadsheets: one file, or whatever arrives in a folder."""
+
+import logging
+import time
+from functools import cache
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from factored_nmt.cli import options
+from factored_nmt.errors import RunError, UserError
+
+log = logging.getLogger(__name__)
+
+
+def sheet(
+    path: Annotated[Path, Argument(metavar="FILE", help="xlsx, CSV or TSV; an XLSForm; or a folder of them.")],
+    to: Annotated[str, Option("--to", help="Target language, such as en or English.")],
+    models: Annotated[
+        list[Path] | None, Option("-m", "--model", help="A model folder. Repeat it for an ensemble.")
+    ] = None,
+    columns: Annotated[list[str] | None, Option("--column", help="A column of text. Repeat it.")] = None,
+    source: Annotated[str | None, Option("--from", help="Source language. Default: detected for each answer.")] = None,
+    language_column: Annotated[str | None, Option(help="The column with each row's language, such as de_DE.")] = None,
+    output: Annotated[Path | None, Option("-o", "--output", help="Default: NAME_TRANSLATED beside the file.")] = None,
+    sheet: Annotated[str | None, Option(help="Default: the one with those columns.")] = None,
+    missing: Annotated[
+        list[str] | None, Option(help="A further missing-value code, such as REFUSED. Repeat it.")
+    ] = None,
+    encoding: Annotated[str | None, Option(help="Of a CSV file that is not Unicode, such as windows-1252.")] = None,
+    domain: options.Domain = None,
+    memory: options.Memories = None,
+    glossary: options.Glossaries = None,
+    fills: options.Fills = None,
+    country: options.Country = None,
+    service: Annotated[
+        str | None, Option(metavar="URL", help="Send answers to this LINDAT-style server: all, or what -m lacks.")
+    ] = None,
+    watch: Annotated[
+        float | None, Option(metavar="SECONDS", min=0.1, help="Look into the folder again and again.")
+    ] = None,
+    settle: Annotated[float, Option(metavar="SECONDS", min=0, help="How long a file must have been left alone.")] = 5,
+    beam: options.Beam = None,
+    device: options.Device = "auto",
+) -> None:
+    """Add translated columns to a spreadsheet or an XLSForm, and leave all else as it is."""
+    from factored_nmt.interop.lindat import Service
+    from factored_nmt.languages import language_code
+    from factored_nmt.memory.wording import Wording
+    from factored_nmt.storage import fingerprint
+    from factored_nmt.translator import Translator
+    from factored_nmt.workflows.answers import Answering
+    from factored_nmt.workflows.sheets import Layout, described, translate_sheet
+    from factored_nmt.workflows.watching import Watcher, output_name
+
+    if not models and not service:
+        raise UserError("give a model with -m, or a server with --service")
+    if (glossary or fills) and not models:
+        raise UserError("a service cannot follow --glossary or --fills; they need a model")
+    layout, target = Layout(columns or [], language_column, sheet, encoding), language_code(to)
+    approved = {"memory": memory, "glossary": glossary, "fills": fills, "country": options.country_of(country, to)}
+
+    @cache
+    def answering() -> Answering:
+        translator = Translator(models, beam=beam, device=device, **approved) if models else None  # type: ignore[arg-type]
+        wording = translator.wording if translator else Wording(**approved)  # type: ignore[arg-type]
+        client = Service(service) if service else None
+        return Answering(translator, client, wording, target, source and language_code(source), domain, missing or ())
+
+    if not path.is_dir():
+        if watch:
+            raise UserError(f"--watch needs a folder, and {path} is none")
+        output = output or path.with_name(output_name(path))
+        options.protect_inputs(output, path, *(memory or []), *(glossary or []), *(fills or []))
+        log.info("%s: %s", output, described(translate_sheet(path, output, layout, answering)))
+        return
+
+    def set_up() -> Answering:
+        try:
+            return answering()
+        except UserError as error:  # no fault of the file's, so it must not be recorded as one
+            raise RunError(str(error)) from None
+
+    settings = fingerprint(layout, target, source, domain, missing)
+    watcher = Watcher(
+        path, output or path, settings, settle, lambda one, other: translate_sheet(one, other, layout, set_up)
+    )
+    if watch:
+        answering()
+    while watch:
+        watcher.run_pass()
+        time.sleep(watch)
+    if failures := watcher.run_pass():
+        raise RunError(f"{failures} of the files in {path} failed")

@@ -1,0 +1,111 @@
+"""A CSV or TSV file as people save it: reading rows, and adding cells while every other character stays."""
+
+import csv
+import io
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from pathlib import Path
+from typing import IO
+
+from xopen import xopen
+
+from factored_nmt.corpus.lines import MAX_LINE_BYTES
+from factored_nmt.corpus.tsv import SAMPLE_ROWS, is_quoted
+from factored_nmt.corpus.xlsx import Additions
+from factored_nmt.errors import UserError
+
+_DELIMITERS = ",;\t"
+_LOOKS_LIKE_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@](?!\d+([.,]\d+)?\Z|\Z)")
+
+
+class DelimitedFile:
+    """Has the face of a `Workbook` with one sheet."""
+
+    def __init__(self, path: Path, encoding: str | None = None) -> None:
+        self.path, self.parts, self.hidden = path, {"": ""}, set[str]()
+        with xopen(path, "rb", threads=0) as file:
+            self._encoding = encoding or json.detect_encoding(file.read(4))  # UTF-8, or what a BOM says
+        self._is_unicode = not encoding
+        sample = list(islice(self._lines(), SAMPLE_ROWS))
+        self._delimiter = max(_DELIMITERS, key=lambda each: _fit(sample, each, ".tsv" in path.suffixes))
+        plain = self._delimiter == "\t" and not is_quoted([line.rstrip("\r\n").encode() for line in sample])
+        self._quoting = csv.QUOTE_NONE if plain else csv.QUOTE_MINIMAL
+
+    def width(self, _: str) -> int:
+        return max((len(row) for row, _ in self._records()), default=0)
+
+    def rows(self, _: str, columns: list[int] | None = None) -> Iterator[list[str]]:
+        for row, _ in self._records():
+            yield [row[n] if n < len(row) else "" for n in columns] if columns else row
+
+    def write(self, file: IO[bytes], additions: Mapping[str, Additions]) -> None:
+        """Translations may not fit an old encoding, so such a file becomes UTF-8, with the BOM that Excel needs."""
+        new = io.TextIOWrapper(file, self._encoding if self._is_unicode else "utf-8-sig", newline="")
+        for number, (row, text) in enumerate(self._records()):
+            if texts := additions[""].cells(number):
+                record = text.rstrip("\r\n")
+                added = (self._cell(texts.get(column, "")) for column in range(max(len(row), 1), additions[""].width))
+                text = self._delimiter.join([record, *added]) + text[len(record) :]
+            new.write(text)
+        new.detach()
+
+    def _cell(self, text: str) -> str:
+        text = f"'{text}" if _LOOKS_LIKE_FORMULA.match(text) else text
+        if self._quoting == csv.QUOTE_NONE:
+            return re.sub(r"[\t\r\n]", " ", text)
+        # Quoted for any delimiter, since a spreadsheet may split at another one and find a formula behind it.
+        return '"{}"'.format(text.replace('"', '""')) if re.search(f'[{_DELIMITERS}"\r\n]', text) else text
+
+    def _lines(self) -> Iterator[str]:
+        try:
+            with xopen(self.path, "rt", threads=0, encoding=self._encoding, newline="") as file:
+                yield from file
+        except UnicodeError:
+            raise UserError(
+                f"{self.path} is not in {self._encoding.removesuffix('-sig').upper()}; save it as UTF-8"
+                " (fnmt sheet also takes --encoding, such as windows-1252 from Excel in Western Europe)"
+            ) from None
+        except LookupError:
+            raise UserError(f"'{self._encoding}' is not an encoding; give one such as windows-1252") from None
+
+    def _records(self) -> Iterator[tuple[list[str], str]]:
+        """Each row, and the text that it was read from."""
+        read: list[str] = []
+
+        def noted() -> Iterator[str]:
+            for line in self._lines():
+                read.append(line)
+                yield line
+
+        csv.field_size_limit(MAX_LINE_BYTES)
+        reader = csv.reader(noted(), delimiter=self._delimiter, quoting=self._quoting, strict=True)  # type: ignore[arg-type]
+        try:
+            for row in reader:
+                yield row, "".join(read)
+                read.clear()
+        except csv.Error as error:
+            line = reader.line_num - len(read) + 1
+            raise UserError(
+                f"{self.path}, line {line}: a quotation mark is not closed or not doubled ({error})"
+            ) from None
+
+
+def _fit(sample: list[str], delimiter: str, is_tsv: bool) -> tuple[bool, float, bool, int]:
+    """The right delimiter gives most rows the same number of cells, and one of the first rows is their header."""
+    if sample and sample[0].strip() == f"sep={delimiter}":
+        return True, 2, True, 0
+    try:
+        rows = [row for row in csv.reader(sample, delimiter=delimiter) if row]
+    except csv.Error:
+        rows = []
+    width, count = Counter(map(len, rows)).most_common(1)[0] if rows else (1, 0)
+    has_header = any(len(row) == width and all(len(cell) < 100 for cell in row[:2]) for row in rows[:20])
+    return (
+        width > 1 and has_header and 2 * count >= len(rows),
+        count / max(len(rows), 1),
+        is_tsv == (delimiter == "\t"),
+        width,
+    )

@@ -1,0 +1,1 @@
+"""Wording that people have approved: translation memories, glossaries and fills."""

@@ -1,0 +1,79 @@
+"""Keeping a model from naming a country where the source only says "country".
+
+A master questionnaire says "[country]", and its translations name their own. A model learns that, and would put
+Germany into Austria's questionnaire. It does know where the name belongs, so the name is replaced, not forbidden.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+
+import regex
+
+COUNTRY_WORDS = {
+    **{"cs": "země", "de": "Land", "en": "country", "es": "país", "et": "riik", "fi": "maa", "fr": "pays"},
+    **{"it": "paese", "lt": "šalis", "lv": "valsts", "nl": "land", "pl": "kraj", "pt": "país", "ru": "страна"},
+}
+_ENGLISH_WORD = regex.compile(r"(?i)\bcountry\b")
+_CAPITALISED = regex.compile(r"\b\p{Lu}\p{L}+")
+# How English speaks of a country, where that does not begin like its name.
+_OTHER_NAMES = {
+    **{"GB": "Bri Eng Sco Wal Wel UK", "US": "Ame US", "NL": "Dut Hol", "FR": "Fre", "IE": "Iri", "DK": "Dan"},
+    **{"AE": "Emi UAE", "PH": "Fil", "KR": "Kor", "KP": "Kor"},
+}
+_NOT_COUNTRIES = frozenset({"EU", "EZ", "UN", "QO", "ZZ", "XA", "XB"})
+_MIN_STEM = 5
+
+
+def is_slot(text: str, language: str) -> bool:
+    """Such as `[country]`."""
+    return text[1:-1].strip().casefold() == COUNTRY_WORDS.get(language, "[").casefold()
+
+
+def slot(language: str) -> str:
+    return f"[{COUNTRY_WORDS.get(language, 'country')}]"
+
+
+def mentions_of_the_slot(text: str, language: str) -> int:
+    return text.casefold().count(slot(language).casefold())
+
+
+def says_country(source: str, language: str) -> bool:
+    return language == "en" and bool(_ENGLISH_WORD.search(source))
+
+
+def without_invented(translation: str, source: str, language: str, slots: Sequence[str], otherwise: str) -> str:
+    """Each country that the source does not speak of becomes the next of `slots`, and after those, `otherwise`.
+
+    Slots that remain take the place of the word for "country".
+    """
+    remaining, (pattern, territories) = list(slots), _names(language)
+    spoken_of = {word[:3].casefold() for word in _CAPITALISED.findall(source)} - {"cou"}
+
+    def replaced(found: regex.Match[str]) -> str:
+        return (
+            found[0] if territories[found[1].casefold()] & spoken_of else remaining.pop(0) if remaining else otherwise
+        )
+
+    translation = pattern.sub(replaced, translation)
+    if remaining and (word := COUNTRY_WORDS.get(language)):
+        generic = rf"(?i)\b{word.rstrip('aěs') if len(word) > 3 else word}\p{{L}}{{0,2}}\b"
+        translation = regex.sub(generic, lambda _: remaining.pop(0), translation, count=len(remaining))
+    return translation
+
+
+@cache
+def _names(language: str) -> tuple[regex.Pattern[str], dict[str, set[str]]]:
+    """A pattern for the language's names of countries, with endings; and for each, how its English names begin."""
+    from language_data.name_data import CODE_TO_NAMES  # Unicode's CLDR
+
+    territories: dict[str, set[str]] = {}
+    for code, names in CODE_TO_NAMES.items():
+        if len(code) == 2 and code.isupper() and code not in _NOT_COUNTRIES and language in names and "en" in names:
+            name = names[language].casefold()
+            stem = name[:-1] if len(name) > _MIN_STEM and name[-1] in "aeoаяě" else name
+            others = [*names["en"].split(), *_OTHER_NAMES.get(code, "").split(), names[language]]
+            territories.setdefault(stem, set()).update(other[:3].casefold() for other in others)
+    long, short = ([stem for stem in territories if (len(stem) >= _MIN_STEM) == wanted] or ["\0"] for wanted in (1, 0))
+    return regex.compile(
+        r"\b(?=\p{Lu})(?|(?fi:(\L<long>))\p{L}{0,3}|(?fi:(\L<short>)))\b", long=long, short=short
+    ), territories

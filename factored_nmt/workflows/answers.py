@@ -1,0 +1,127 @@
+"""What becomes of each respondent's answer: its language, who translates it, and its status."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from factored_nmt.corpus.xlsx import MAX_CELL_CHARACTERS
+from factored_nmt.documents.responses import Answer
+from factored_nmt.errors import UserError
+from factored_nmt.interop.lindat import Service
+from factored_nmt.languages import language_code
+from factored_nmt.memory.wording import Wording
+from factored_nmt.records import Direction, Route
+from factored_nmt.segments import MEMORY, Translation
+from factored_nmt.text.language_id import LanguageIdentifier
+from factored_nmt.translator import Translator
+
+# As R, SPSS, Stata, SAS, SQL and Excel write them. Codes without letters, such as -99, pass anyway.
+_MISSING = re.compile(r"NA|<NA>|[Nn]/[Aa]|NaN|nan|NULL|null|\.[a-zA-Z_]|#[A-Z/0]+[!?]?|\$sysmis|TRUE|FALSE")
+
+
+class Outcome(NamedTuple):
+    text: str
+    status: str
+
+
+@dataclass
+class Answering:
+    translator: Translator | None
+    service: Service | None
+    """Gets only the languages that the translator lacks."""
+    wording: Wording
+    target: str
+    source: str | None = None
+    domain: str | None = None
+    missing: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        factors = self.translator.codec.factors if self.translator else None
+        self._local = [each for each in factors.sources if each != self.target] if factors else []
+        if factors and (not self.service or self.target in factors.targets):
+            factors.domain(self.domain, factors.target(self.target))
+        else:
+            self._local = []
+        if self.source and self.source != self.target and self.source not in self._sources:
+            known = ", ".join(self._sources) or "none"
+            raise UserError(f"nothing translates {self.source} into {self.target}; the source languages are {known}")
+        self.wording.require(
+            [Direction(each, self.target) for each in ([self.source] if self.source else self._sources)]
+        )
+
+    def outcomes(self, answers: Sequence[Answer]) -> dict[Answer, Outcome]:
+        found = {answer: outcome for answer in answers if (outcome := self._passed_through(answer))}
+        by_language: dict[str, list[tuple[Answer, bool]]] = defaultdict(list)
+        for answer, language, guessed in self._languages([each for each in answers if each not in found]):
+            by_language[language].append((answer, guessed))
+        for language, own in by_language.items():
+            texts = list(dict.fromkeys(answer.text for answer, _ in own))
+            by_text = dict(zip(texts, self._in_language(texts, language), strict=True))
+            for answer, guessed in own:
+                text, status = by_text[answer.text]
+                found[answer] = Outcome(text, status + ", language guessed" * guessed)
+        return found
+
+    @cached_property
+    def _sources(self) -> list[str]:
+        return list(dict.fromkeys(self._local + (self.service.sources(self.target) if self.service else [])))
+
+    def _passed_through(self, answer: Answer) -> Outcome | None:
+        text = answer.text.strip()
+        if answer.displaced:
+            return Outcome("", "not translated: the row has more cells than the header")
+        if not text:
+            return Outcome("", "empty")
+        if not any(map(str.isalpha, text)) or _MISSING.fullmatch(text) or text in self.missing:
+            return Outcome(answer.text, "code")
+        return None
+
+    def _languages(self, answers: list[Answer]) -> list[tuple[Answer, str, bool]]:
+        """Each answer, its language, and whether that is only a guess."""
+        candidates = [*self._sources, self.target]
+        identifier, by_claim = LanguageIdentifier(candidates), defaultdict(list)
+        unnamed = [each for each in answers if not (each.language or self.source)]
+        guesses = dict(zip(unnamed, identifier.most_likely([each.text for each in unnamed], candidates), strict=True))
+        for answer in answers:
+            by_claim[guesses.get(answer) or _code(answer.language or str(self.source))].append(answer)
+        found = []
+        for claim, own in by_claim.items():
+            judged = identifier.judge([each.text for each in own], claim)
+            for answer, right, wrong, other in zip(own, judged.right, judged.wrong, judged.found.tolist(), strict=True):
+                # People do answer in another language than the questionnaire's.
+                overruled = wrong and (answer in guesses or {claim, other} <= set(candidates))
+                found.append((answer, other if overruled else claim, answer in guesses and not (right or wrong)))
+        return found
+
+    def _in_language(self, texts: list[str], language: str) -> list[Outcome]:
+        if language == self.target:
+            return [Outcome(text, f"already {language}") for text in texts]
+        if language in self._local and self.translator:
+            route = Route(language, self.target, self.translator.codec.factors.domain(self.domain, self.target))
+            return [_outcome(each, language) for each in self.translator.results_by_route(texts, [route] * len(texts))]
+        matches = {text: self.wording.approved(text, Direction(language, self.target)) for text in texts}
+        found = {text: Outcome(match.target, f"{MEMORY} {match.origin}") for text, match in matches.items() if match}
+        if self.service and language in self._sources:
+            others = [text for text in texts if text not in found]
+            translations = self.service.translate(
+                others, language, self.target, None if self.translator else self.domain
+            )
+            status = f"translated from {language} by the service"
+            found |= {text: Outcome(each, status) for text, each in zip(others, translations, strict=True)}
+        return [found.get(text) or Outcome("", f"not translated: unsupported language {language}") for text in texts]
+
+
+def _code(name: str) -> str:
+    try:
+        return language_code(name)
+    except UserError:
+        return f"'{name[:20]}'"
+
+
+def _outcome(found: Translation, language: str) -> Outcome:
+    status = found.origin if found.origin.startswith(MEMORY) else f"translated from {language}"
+    status += ", perhaps in the wrong language" * found.wrong_language
+    return Outcome(found.text, status + ", cut off" * (not found.complete or len(found.text) > MAX_CELL_CHARACTERS))

@@ -1,0 +1,46 @@
+"""Translating one spreadsheet into a copy with more columns."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from factored_nmt.corpus.lines import open_output
+from factored_nmt.corpus.tables import WORKBOOK_SUFFIXES, likeliest_header, open_book
+from factored_nmt.documents.responses import Responses
+from factored_nmt.documents.xlsform import Form, is_xlsform
+from factored_nmt.errors import UserError
+from factored_nmt.workflows.answers import Answering
+
+
+class Layout(NamedTuple):
+    columns: Sequence[str]
+    """None of them for an XLSForm."""
+    language_column: str | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+
+
+def translate_sheet(path: Path, output: Path, layout: Layout, answering: Callable[[], Answering]) -> Counter[str]:
+    """Returns how many cells have each status. The model is loaded only once the file has proved readable."""
+    if output.suffix and (path.suffix.lower() in WORKBOOK_SUFFIXES) != (output.suffix.lower() in WORKBOOK_SUFFIXES):
+        raise UserError(f"the output is a copy of {path.name}, so its name must end in {path.suffix}")
+    book = open_book(path, layout.encoding)
+    document: Responses | Form
+    if layout.columns:
+        document = Responses(book, layout.columns, layout.language_column, layout.sheet)
+    elif not is_xlsform(book):
+        raise UserError(f"name the text to translate with --column; {path} has {likeliest_header(book)}")
+    elif source := answering().source:
+        document = Form(book, source, answering().target)
+    else:
+        raise UserError("name the form's language with --from")
+    outcomes = answering().outcomes(document.answers)
+    with open_output(output) as file:
+        book.write(file, document.additions(outcomes))
+    statuses = (outcomes[answer].status for row in document.rows for answer in row)
+    return Counter("memory" if status.startswith("memory") else status for status in statuses)
+
+
+def described(counts: Counter[str]) -> str:
+    return "; ".join(f"{count:,} {status}" for status, count in counts.most_common()) or "no rows"
