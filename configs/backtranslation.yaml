@@ -32,4 +32,4 @@ monolingual:
 subwords: {vocab_size: 8000}
 model: {preset: small}
 training: {max_updates: 1500, validate_every: 500}
-finetuning: {max_updates: 600}
+finetuning: {max_updates: 1000}

@@ -11,7 +11,8 @@ UNITS = """
 <trans-unit id="plain"><source>How much do you <g id="1" ctype="bold">trust</g> the police?<x id="2"/></source>
   <note>Keep me</note></trans-unit>
 <trans-unit id="segmented"><source>Yes. Do you have time on Monday?</source>
-  <seg-source><mrk mtype="seg" mid="0">Yes.</mrk> <mrk mtype="seg" mid="1">Do you have time on Monday?</mrk></seg-source>
+  <seg-source><mrk mtype="seg" mid="0">Yes.</mrk> <mrk mtype="seg" mid="1">Do you have time on Monday?</mrk>
+  </seg-source>
   <target><mrk mtype="seg" mid="0">Jawohl.</mrk> <mrk mtype="seg" mid="1"/></target></trans-unit>
 <trans-unit id="codes"><source><bpt id="1">&lt;b&gt;</bpt>Agree<ept id="1">&lt;/b&gt;</ept>
   &lt;g0&gt; &amp; <mrk mtype="protected">Very often</mrk></source></trans-unit>

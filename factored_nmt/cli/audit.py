@@ -78,8 +78,10 @@ def audit(
 
         write_audit_page(html, result)
     write_line_groups(output, [[json.dumps(result, indent=1, ensure_ascii=False) if as_json else _table(result)]])
+    if max_wrong is None:
+        return
     system, row = worst_row(result)
-    if max_wrong is not None and 100 * row["wrong"] > max_wrong * row["lines"]:
+    if 100 * row["wrong"] > max_wrong * row["lines"]:
         where = " ".join(filter(None, (system, row["direction"], row["domain"])))
         raise RunError(
             f"{where}: {row['wrong_percent']:.2f}% of the lines are wrong, and --max-wrong is {max_wrong:g}%"

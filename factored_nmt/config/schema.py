@@ -216,7 +216,7 @@ class Finetuning(Section):
     learning_rate: float | None = Field(default=None, gt=0)
     """The peak rate, which falls to zero over the budget. Default: half of training's."""
     replay: float | None = Field(default=None, ge=0, le=0.95)
-    """The share of each batch that comes from `train`. Default: 0.5; 0.7 beside synthetic pairs; 0 without the guard."""
+    """The share of each batch that comes from `train`. Default: 0.5, or 0.7 beside synthetic pairs; 0 unguarded."""
     guard: bool = True
     """Refuse checkpoints that are worse than the starting model in any direction."""
     checks: int = Field(default=4, ge=1, le=1000)

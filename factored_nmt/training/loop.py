@@ -196,8 +196,12 @@ class Trainer:
             self._save(validate=False)
 
     def _judge_tuning(self, tuning: Tuning, results: Results) -> None:
-        progress, verdict = self.progress, tuning.judge(results, self._at_start, self.progress.chrf_loss)
-        progress.checks_passed, progress.chrf_loss = self._checks_reached(), verdict.loss
+        progress = self.progress
+        # Only between the evenly spread checks does the rate fall enough to show whether a dip is shrinking.
+        is_spread = self._checks_reached() > progress.checks_passed
+        verdict = tuning.judge(results, self._at_start, progress.chrf_loss if is_spread else 0.0)
+        if is_spread:
+            progress.checks_passed, progress.chrf_loss = self._checks_reached(), verdict.loss
         progress.note_validation(None if verdict.faults else tuning.score(results, progress.update), self.settings)
         if not verdict.faults:
             return

@@ -40,7 +40,10 @@ class _Prepared:
         chunks = np.split(np.arange(len(pairs)), np.flatnonzero(np.diff(numbers)) + 1)
         factors = codec.factors.ids(route.target, route.domain)
         self.batches = [pack(pairs.take(rows), np.tile(factors, (len(rows), 1)), device) for rows in chunks]
-        sample = np.linspace(0, len(ids) - 1, min(settings.valid_lines, len(ids))).astype(int)
+        # Questionnaires repeat lines, and one error counted thirty times would pass for more than noise.
+        distinct = sorted({source: line for line, source in enumerate(valid.sources)}.values())
+        places = np.linspace(0, len(distinct) - 1, min(settings.valid_lines, len(distinct))).astype(int)
+        sample = [distinct[place] for place in places]
         self.sources = [valid.sources[line] for line in sample]
         self.scorer = Scorer([[valid.references[line] for line in sample]], route.target) if self.sources else None
         self.baseline: Statistics | None = None

@@ -45,6 +45,9 @@ def audit_models(config: Config, systems: dict[str, Sequence[Path]]) -> Iterator
             models, **dict(config.decoding), prune=False, guard=False, device=config.training.device
         )
         factors = translator.codec.factors
+        usable = (route for corpus in corpora for route in config.routes(corpus) if route.source in factors.sources)
+        if not any(route.target in factors.targets for route in usable):
+            raise UserError(f"{system} translates none of the config's directions")
         for corpus in corpora:
             own = [each for each in config.routes(corpus) if each.source in factors.sources]
             own = [each for each in own if each.target in factors.targets]

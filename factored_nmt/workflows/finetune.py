@@ -162,7 +162,7 @@ def _stand_ins(valid_sets: list[HeldOutSet], shards: ShardFolder, codec: TextCod
     """Training pairs for each direction with few valid lines or none. Forgetting them shows as well as on new ones."""
     sizes: Counter[Direction] = Counter()
     for each in valid_sets:
-        sizes[each.route.direction] += len(each.sources)
+        sizes[each.route.direction] += len(set(each.sources))
     for number, group in sorted(enumerate(shards.manifest.groups), key=lambda entry: -entry[1].pairs):
         if group.pairs and sizes[(route := group.route).direction] < _ENOUGH_VALID_LINES:
             sizes[route.direction] = _ENOUGH_VALID_LINES

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Reproduces wrong-language output after fine-tuning, separates its causes, and measures both guards.
 
-Usage: wrong_language.py [FOLDER]. It takes about 20 minutes on two cores, and needs FNMT_DATA.
+Usage: wrong_language.py [FOLDER]. It takes about 40 minutes on one core, and needs FNMT_DATA.
 """
 
 import json
@@ -73,12 +73,10 @@ def last_snapshots(folder: Path) -> list[Path]:
 def outcomes() -> Iterator[list[object]]:
     yield measured("Starting model", [BASE / "model"])
     unchecked = "backtranslation.check_monolingual=false", "backtranslation.check_synthetic=false"
-    gentle = tuned("unguarded", UNGUARDED, "finetuning.learning_rate=0.001", *unchecked, "backtranslation.tag=false")
-    yield measured("No checks, no replay, no guard; at a third of training's rate", [gentle])
-    plain = tuned("plain", UNGUARDED, FULL_RATE, on=[corpus("en-de", *synthetic("unguarded"))])
-    yield measured("No checks, no replay, no guard; at training's rate", [plain])
+    plain = tuned("unguarded", UNGUARDED, FULL_RATE, *unchecked, "backtranslation.tag=false")
+    yield measured("No checks, no replay, no guard, training's learning rate", [plain])
     yield measured("The same, decoded with the guard", [plain], guard=True)
-    ensemble = last_snapshots(BASE) + last_snapshots(FOLDER / "plain" / "rounds" / "1")
+    ensemble = last_snapshots(BASE) + last_snapshots(FOLDER / "unguarded" / "rounds" / "1")
     yield measured("Ensemble of two starting and two such snapshots", ensemble)
     yield measured("The same, decoded with the guard", ensemble, guard=True)
     yield measured("Defaults", [tuned("defaults")])
@@ -86,7 +84,8 @@ def outcomes() -> Iterator[list[object]]:
     # This gives en-de the share of each batch that it has above.
     yield measured("Real pairs in place of synthetic ones", [tuned("continued", "finetuning.replay=0.56", on=[real])])
     clean = corpus("en-de", *synthetic("defaults"))
-    yield measured("Guard on, but starting without replay", [tuned("rolled-back", "finetuning.replay=0", on=[clean])])
+    reckless = tuned("rolled-back", "finetuning.replay=0", FULL_RATE, "finetuning.max_updates=400", on=[clean])
+    yield measured("The guard alone: no replay at first, training's rate, 400 updates", [reckless])
 
 
 def causes() -> Iterator[list[object]]:
