@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import lru_cache
 
 import langcodes
+from langcodes.data_dicts import TERRITORY_REPLACEMENTS
 
 from factored_nmt.errors import UserError
 
@@ -41,11 +42,16 @@ def country_code(name: str, tagged: bool = False) -> str:
     name = name.strip()
     if found := re.search(r"[-_]([A-Za-z]{2})\)?$" if tagged else r"(?:^|[-_])([A-Za-z]{2})$", name):
         return found[1].upper().replace("UK", "GB")
-    if tagged or not name:
-        return ""
+    if tagged:  # `German (Austria)`, but not `German (de)` or `German (new)`
+        return _named_country(found[1]) if (found := re.search(r"\((.{4,})\)$", name)) else ""
+    return name and (TERRITORY_REPLACEMENTS.get(name.lower()) or _named_country(name) or name.upper())
+
+
+def _named_country(name: str) -> str:
     from language_data.names import name_to_code
 
-    return name_to_code("territory", name, "en") or name.upper()
+    code = name_to_code("territory", name, "en") or name_to_code("territory", name) or ""
+    return "GB" if name.casefold() == "great britain" else code if code.isalpha() else ""
 
 
 def language_name(code: str) -> str:

@@ -125,16 +125,19 @@ class LineTranslator:
 
     def _approved(self, segment: Segment) -> Translation | None:
         """A sentence that is in the memory, or is just a term."""
-        direction = segment.route.direction
-        text = MARK.sub(lambda mark: segment.spans[mark[0]].text, segment.original)
         if not segment.ids:
             return None
-        if match := self._wording.approved(text, direction):
-            return Translation(
-                MARK.sub("\ufffd", " ".join(match.target.split("\n"))), origin=f"{MEMORY} {match.origin}"
-            )
-        if term := self._wording.glossary(direction).whole(text):
-            return Translation(recase(MARK.sub("\ufffd", term.forms[0]), segment.casing), origin=GLOSSARY)
+        direction, spans, original = segment.route.direction, segment.spans, segment.original
+        tags = "".join(mark for mark in MARK.findall(original) if spans[mark].text.startswith("<"))
+        for inner in dict.fromkeys((original, original.strip(f"{tags} "))):  # tags around it all make no other text
+            text = MARK.sub(lambda mark: spans[mark[0]].text, inner)
+            if match := self._wording.approved(text, direction):
+                wording, origin = match.target.replace("\n", " "), f"{MEMORY} {match.origin}"
+            elif term := self._wording.glossary(direction).whole(text):
+                wording, origin = recase(term.forms[0], segment.casing), GLOSSARY
+            else:
+                continue
+            return Translation(original.replace(inner, MARK.sub("\ufffd", wording), 1), origin=origin)
         return None
 
     def _search(self, segments: list[Segment], search: Search, count: int) -> list[list[Output]]:
@@ -177,7 +180,10 @@ class LineTranslator:
 
     def _terms_of(self, segment: Segment) -> list[Term]:
         # An acronym or a rare word that is hidden from the model is replaced as a span.
-        return self._wording.glossary(segment.route.direction).terms_in(segment.original)
+        words = MARK.sub(
+            lambda mark: "" if segment.spans[mark[0]].kind in (Kind.OPEN, Kind.CLOSE) else mark[0], segment.original
+        )
+        return self._wording.glossary(segment.route.direction).terms_in(words)
 
     def _demand(self, segment: Segment, output: Output, wanted: list[Term], number: int) -> terms.Demand:
         needed = [wanted[number], *(term for term in wanted if term.is_in(output.text))]

@@ -4,5 +4,5 @@
 # shellcheck source=pipeline/common.sh
 source "$(dirname "$0")/common.sh"
 
-fnmt finetune --prepare-only "$@"
+stage fnmt finetune --prepare-only "$@"
 exec_on_all_gpus finetune "$@"

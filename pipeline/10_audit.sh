@@ -5,5 +5,5 @@
 # shellcheck source=pipeline/common.sh
 source "$(dirname "$0")/common.sh"
 
-fnmt test "$@"
+stage fnmt test "$@"
 exec fnmt audit ${MAX_WRONG:+--max-wrong "$MAX_WRONG"} --config "$@"

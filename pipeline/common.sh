@@ -28,3 +28,12 @@ exec_on_all_gpus() {
   exec torchrun --standalone --nproc-per-node "$processes" --signals-to-handle SIGTERM,SIGINT,SIGHUP,SIGUSR1 \
     -m factored_nmt "$@"
 }
+
+# Passes signals on, so that stopping this script lets training save and leave.
+stage() {
+  "$@" &
+  local child=$! status
+  trap 'kill -TERM "$child"' TERM INT HUP USR1
+  until status=0 && wait "$child" || status=$?; ! kill -0 "$child" 2>/dev/null; do :; done
+  return "$status"
+}

@@ -67,6 +67,7 @@ def test_max_wrong_sets_the_status_by_the_worst_row(outputs):
 
 
 def test_mistakes(outputs):
+    assert "could be judged" in fnmt("audit", "--lang", "de", "-", "--max-wrong", 1, stdin="\n", status=1).stderr
     assert "one file for several rows" in refusal("audit", *SIDE_BY_SIDE[:4], "bad.de", cwd=outputs)
     assert "also an input" in refusal("audit", *SIDE_BY_SIDE, "--html", "good.en", cwd=outputs)
     assert "--lang or --direction" in refusal("audit", "bad.de", cwd=outputs)

@@ -51,6 +51,15 @@ def test_each_kind_of_bad_line_is_dropped_and_reported(system, model, sample, ge
     rejected = [row.split("\t") for row in read_lines(next(tmp_path.glob("run/rounds/1/reports/rejected/*")))]
     assert {(row[0], row[2]) for row in rejected} >= {(str(line), rule) for line, rule in enumerate(bad, 51)}
 
+    for language, lines in (("en", ["Other text."]), ("de", targets[:1])):
+        (tmp_path / f"late.{language}").write_text(text_of(lines))
+    late = f"test=[{{domain: everyday, files: {{en: {tmp_path}/late.en, de: {tmp_path}/late.de}}}}]"
+    assert (
+        "is done"
+        not in fnmt("backtranslate", *settings(system, tmp_path, german[:50] + list(bad.values()), late)).stderr
+    )
+    assert [target for _, target in made(tmp_path)] == list(targets[1:])
+
 
 def test_forward_translation_serves_every_target(system, sample, tmp_path):
     english = lines_of(sample / "survey/train.en")[:40]

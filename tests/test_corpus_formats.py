@@ -96,6 +96,14 @@ def test_a_stray_tab_drops_a_train_row_and_is_an_error_in_a_test_set(tmp_path):
     assert {pair[1:] for pair in decoded(config)} == set(PAIRS)
 
 
+def test_a_lost_tab_or_an_open_quote_cannot_shift_text(tmp_path):
+    rows = "id\tEnglish\tGerman\tnote\n" + "1\tyes\tja\tfine\n" * 30
+    with pytest.raises(UserError, match="line 32: the row has another number"):
+        read(tmp_path, f"{rows}no\tnein\tchecked\n", columns=NAMED)
+    with pytest.raises(UserError, match="quote as spreadsheets do"):
+        read(tmp_path, as_spreadsheet(ROWS * 300) + '1\t"Open\tOffen\n' + PLAIN, columns=NAMED)
+
+
 def test_formatting_codes_of_tmx_are_not_text(tmp_path):
     english = (
         'Press <bpt i="1">&lt;b&gt;</bpt>the <hi>red</hi> key<ept i="1">&lt;/b&gt;</ept> now<ph>&lt;br/&gt;</ph>please'

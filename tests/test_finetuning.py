@@ -123,7 +123,9 @@ def test_a_rollback_brings_in_replay_and_survives_a_stop(system, sample, english
     assert process.returncode == 128 + signal.SIGTERM
     fnmt("finetune", *commands[1])
     assert same_weights(*(folder / "run/finetuned" for folder in folders))
-    assert "go on with the next round, or remove" in refusal("finetune", *commands[1], "finetuning.guard=false")
+    assert "go on with the next round, or remove checkpoint.pt" in refusal(
+        "finetune", *commands[1], "finetuning.guard=false"
+    )
 
 
 def test_two_rounds_by_the_launchers_on_two_ranks_from_a_model_alone(system, sample, tmp_path):
@@ -176,3 +178,18 @@ def test_a_small_dip_may_go_on_while_it_shrinks(chrf, last_loss, rolls_back):
     before, now = ({"set": {"wrong_percent": 0, "lines": 1000, "chrf": each, "chrf_noise": 0.2}} for each in (50, chrf))
     verdict = Tuning(Finetuning(), None, []).judge(now, before, last_loss)
     assert (len(verdict.faults), verdict.needs_rollback) == (1, rolls_back)
+
+
+def test_new_text_takes_the_default_domain_and_cannot_bring_back_split_off_lines(system, sample, tmp_path):
+    files = {language: str(sample / f"everyday/train.{language}") for language in ("en", "de")}
+    given = f"workdir={tmp_path}", f"start_from={system / 'run/model'}", "train.0.split={test: 100}"
+    fnmt(
+        "finetune",
+        "--prepare-only",
+        system / "config.yaml",
+        *given,
+        f"finetuning.train={json.dumps([{'files': files}])}",
+    )
+    (found,) = json.loads((tmp_path / "rounds/1/reports/data.json").read_text())["corpora"]
+    assert found["domain"] == "everyday"
+    assert found["dropped"]["overlap"] >= 100

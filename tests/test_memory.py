@@ -153,8 +153,46 @@ def test_fills(any_model, memory, tmp_path):
         ("Do you live in country?", "ru", "Вы живете в России?", "Вы живете в [X]?"),
         ("Is Germany a good country?", "de", "Ist Deutschland ein gutes Land?", None),
         ("A Dutch country house", "de", "Ein Landhaus aus den Niederlanden", None),
+        ("Can you trust this country?", "de", "Vertrauen Sie Kanada?", "Vertrauen Sie [X]?"),
+        ("Do you live in country?", "cs", "Žijete v České republice?", "Žijete v [X]?"),
         ("Once in this country", "de", "Ein Mal in diesem Land, in Europa", None),
     ],
 )
 def test_a_country_is_named_only_if_the_source_speaks_of_it(source, language, written, wanted):
     assert without_invented(written, source, language, [], "[X]") == (wanted or written)
+
+
+def test_remarks_are_no_translations_and_regions_are_countries(tmp_path):
+    header = "English", "German (Germany)", "German (Austria)", "German (comment)", "de_old"
+    path = table(
+        tmp_path / "memory.tsv", [header, ("January", "Januar", "Jänner", "Ask again", "Hartung"), ("-99", "-98")]
+    )
+    found = [Wording(path, country=name).approved("January", EN_DE).target for name in ("DEU", "Österreich", "CH")]
+    assert found == ["Januar", "Jänner", "Jänner"]
+    assert Wording(path).approved("-99", EN_DE) is None
+    with pytest.raises(UserError, match="not a country"):
+        Wording(path, country="Atlantis")
+
+
+@pytest.mark.parametrize(
+    ("source", "approved", "wanted"),
+    [
+        ("Born in [country]?", "In Deutschland geboren? [INT.: vorlesen]", "In Österreich geboren? [INT.: vorlesen]"),
+        ("In [country] in [month], ${x}?", "Im [Monat] in [Land], ${x}?", "Im [Monat] in Österreich, 7?"),
+        ("In [month] in [country]?", "Im [Monat] in [Land]?", "Im Mai in Österreich?"),
+    ],
+)
+def test_fills_in_approved_text(tmp_path, source, approved, wanted):
+    fills = table(tmp_path / "fills.tsv", [("[country]", "Österreich"), ("[month]", "Mai"), ("${x}", "7")])
+    wording = Wording(table(tmp_path / "memory.tsv", [("en", "de"), (source, approved)]), fills=fills)
+    assert wording.approved(source, EN_DE).target == wanted
+    with pytest.raises(UserError, match="several target languages"):
+        wording.fills(Direction("en", "fr"))
+
+
+def test_acronyms_plurals_and_enclosing_tags(model, memory, tmp_path):
+    path = table(tmp_path / "terms.tsv", [("WHO", "Weltgesundheitsorganisation"), ("household", "Haushalt")])
+    glossary = Wording(glossary=path).glossary(EN_DE)
+    assert [term.source for term in glossary.terms_in("Who lives in these households?")] == ["household"]
+    assert [term.source for term in glossary.terms_in("Do you trust the WHO?")] == ["WHO"]
+    assert Translator(model, memory=memory, country="AT").translate("<b>Agree</b>", "de", "en") == "<b>Passt</b>"

@@ -211,6 +211,8 @@ def test_split_off_sets_share_no_source_with_any_train_corpus(tmp_path, shared):
     assert not set(held) & {pair[1:] for pair in train if pair[0].domain == "general"}
     assert bool({source for source, _ in held} & {pair[1] for pair in train}) == shared
     assert len(train) == (850 if shared else 750)
+    both_ways = [config_of(tmp_path, train=corpora, workdir=name) for name in ("run", "fresh")]
+    assert prepare(both_ways[0]) == prepare(both_ways[1])
 
 
 def test_a_split_may_take_at_most_half(tmp_path):

@@ -28,8 +28,8 @@ from spreadsheets import (
 from support import fnmt, refusal
 
 from factored_nmt import UserError
+from factored_nmt.corpus.sheet_xml import Additions
 from factored_nmt.corpus.tables import open_book
-from factored_nmt.corpus.xlsx import Additions
 from factored_nmt.memory.wording import Wording
 from factored_nmt.workflows.answers import Answering
 from factored_nmt.workflows.sheets import Layout, translate_sheet
@@ -195,7 +195,7 @@ def test_any_text_that_is_written_is_read_back(tmp_path_factory, suffix, texts):
     book = open_book((write_csv if suffix == ".csv" else write_xlsx)(path, [["x", "y"]] * len(texts)))
     (sheet,) = book.parts
     with path.with_stem("written").open("wb") as file:
-        book.write(file, {sheet: Additions(lambda row: {2: texts[row]}, 3)})
+        book.write(file, {sheet: Additions(lambda row: {2: texts[row]}, 0, range(2, 3))})
     assert list(open_book(path.with_stem("written")).rows(sheet)) == [["x", "y", text] for text in texts]
 
 
@@ -333,3 +333,38 @@ def test_libreoffice_opens_the_results(samples, translate, tmp_path):
     assert "label::German (de)" in form[0]
     assert [row[1] for row in odd[1:]] == [row[0] for row in odd[1:]]
     assert odd[1][1] == "=1+1"
+
+
+def test_tables_and_filters_take_in_the_new_columns_which_are_not_hidden(translate, tmp_path):
+    for as_table in (False, True):
+        with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+            sheet = book.add_worksheet()
+            if as_table:
+                sheet.add_table("A1:C3", {"columns": [{"header": name} for name in HEADER]})
+            else:
+                sheet.autofilter("A1:C3")
+            for number, row in enumerate([HEADER, *ROWS[:2]]):
+                sheet.write_row(number, 0, row)
+            sheet.set_column("C:XFD", None, None, {"hidden": True})
+        (tmp_path / "a.xlsx").chmod(0o600)
+        output = translate(tmp_path / "a.xlsx")
+        found = openpyxl.load_workbook(output).active
+        assert (found.tables["Table1"] if as_table else found.auto_filter).ref == "A1:E3"
+        assert [(each.min, each.max) for each in found.column_dimensions.values() if each.hidden] == [
+            (3, 3),
+            (6, 16384),
+        ]
+        assert output.stat().st_mode & 0o777 == 0o600
+    assert found.tables["Table1"].column_names == HEADER + NEW
+
+
+def test_a_late_quoted_cell_and_files_from_r(translate, tmp_path):
+    rows = [HEADER, *[["1", "de", "-99"]] * 1100, ROWS[-1]]
+    assert rows_of(translate(write_csv(tmp_path / "a.tsv", rows, delimiter="\t")), delimiter="\t")[-1] == WANTED[-1]
+    (tmp_path / "r.tsv").write_text(f'"id"\t"lang"\t"answer"\n1\tNA\t"{QUESTION}"\n')
+    assert rows_of(translate(tmp_path / "r.tsv", encoding="windows-1252"), delimiter="\t")[1][3] == ANSWER
+    (tmp_path / "r.tsv").write_text('"id"\t"lang"\t"answer"\n"1"\t1\t"de"\t"geheim"\n"2"\t2\t"de"\t\n')
+    with pytest.raises(UserError, match="row names"):
+        translate(tmp_path / "r.tsv")
+    with pytest.raises(UserError, match=r"it has lang, answer$"):
+        translate(write_csv(tmp_path / "r.csv", [["", "lang", "answer"], ["1", "de", "geheim"]]), ["reply"])

@@ -1,5 +1,6 @@
 """A folder into which spreadsheets arrive."""
 
+import gzip
 import subprocess
 import threading
 import time
@@ -109,7 +110,8 @@ def test_a_bad_file_fails_one_pass_and_a_bad_model_is_not_the_files_fault(model,
     write_csv(tmp_path / "good.csv", [["answer"], [MONDAY]])
     assert "is not a model" in fnmt(*command(tmp_path / "nothing", tmp_path), status=1).stderr
     (tmp_path / "bad.xlsx").write_text("text")
-    assert "1 of the files" in fnmt(*command(model, tmp_path), status=1).stderr
+    (tmp_path / "cut.csv.gz").write_bytes(gzip.compress(b"answer\nja\n")[:-6])
+    assert "2 of the files" in fnmt(*command(model, tmp_path), status=1).stderr
     assert (tmp_path / "good_TRANSLATED.csv").exists()
     assert fnmt(*command(model, tmp_path)).stderr == ""
 

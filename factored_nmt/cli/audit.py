@@ -45,7 +45,7 @@ def audit(
 ) -> None:
     """Count the lines that are in the wrong language, in files or in a model's output."""
     from factored_nmt.corpus.lines import write_line_groups
-    from factored_nmt.evaluation.comparison import compare, worst_row
+    from factored_nmt.evaluation.comparison import compare, failure
     from factored_nmt.workflows.auditing import audit_models, rates_over_checkpoints
 
     if config_path:
@@ -78,14 +78,8 @@ def audit(
 
         write_audit_page(html, result)
     write_line_groups(output, [[json.dumps(result, indent=1, ensure_ascii=False) if as_json else _table(result)]])
-    if max_wrong is None:
-        return
-    system, row = worst_row(result)
-    if 100 * row["wrong"] > max_wrong * row["lines"]:
-        where = " ".join(filter(None, (system, row["direction"], row["domain"])))
-        raise RunError(
-            f"{where}: {row['wrong_percent']:.2f}% of the lines are wrong, and --max-wrong is {max_wrong:g}%"
-        )
+    if max_wrong is not None and (cause := failure(result, max_wrong)):
+        raise RunError(cause)
 
 
 class _Names:

@@ -36,10 +36,9 @@ def serve(
         import uvicorn
 
         from factored_nmt.server.app import create_app
-        from factored_nmt.server.gate import is_loopback
     except ImportError:
         raise missing_extra("serve") from None
-    from factored_nmt.interop.lindat import TOKEN_VARIABLE
+    from factored_nmt.interop.lindat import TOKEN_VARIABLE, is_loopback
     from factored_nmt.translator import Translator
 
     token = os.environ.get(TOKEN_VARIABLE)

@@ -82,7 +82,8 @@ def sheet(
         except UserError as error:  # no fault of the file's, so it must not be recorded as one
             raise RunError(str(error)) from None
 
-    settings = fingerprint(layout, target, source, domain, missing)
+    files = [str(each.resolve()) for given in (models, memory, glossary, fills) for each in given or []]
+    settings = fingerprint(layout, target, source, domain, missing, service, country, files)
     watcher = Watcher(
         path, output or path, settings, settle, lambda one, other: translate_sheet(one, other, layout, set_up)
     )

@@ -34,7 +34,8 @@ def read_corpus(corpus: Corpus, languages: Sequence[str]) -> list[list[str]]:
     if corpus.files:
         return read_aligned([corpus.files[language] for language in languages])
     if corpus.languages:
-        rows = [row for row in _named_rows(path, languages) if all(row)]
+        places = list(map(corpus.sides.index, languages))  # the same rows, whichever languages are asked for
+        rows = [[row[place] for place in places] for row in _named_rows(path, corpus.sides) if all(row)]
     else:
         columns = [corpus.columns[language] for language in languages]
         rows = [_decoded(row, f"{path}, line {line}") for line, row in tsv.read_columns(path, columns, corpus.header)]

@@ -71,7 +71,7 @@ class Corpus(Section):
     tag: bool = False
     """End each source in the piece `<synthetic>`, so that the model can tell these pairs from real ones."""
     filter: Filter | None = None
-    """Keys of [`filter`](#filter) that differ for this corpus."""
+    """Keys of [`filter`](#filter) that differ for this corpus. On a valid or test set, only `drop_overlap` acts."""
     split: Split | None = None
     """Valid and test sets to take out of this train corpus."""
 

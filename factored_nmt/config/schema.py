@@ -290,7 +290,9 @@ class Config(Section):
 
     def split_off(self, corpus: Corpus, split: str) -> Corpus:
         files = {each: self.workdir / "held_out" / corpus.name / f"{split}.{each}" for each in self.languages(corpus)}
-        return Corpus(name=f"{corpus.name}+split", domain=corpus.domain, files=files, directions=corpus.directions)
+        rules = Filter(drop_overlap=not (corpus.split and corpus.split.shared_sources))
+        name = f"{corpus.name}+split"
+        return Corpus(name=name, domain=corpus.domain, files=files, directions=corpus.directions, filter=rules)
 
     @model_validator(mode="before")
     @classmethod
@@ -333,3 +335,5 @@ class Config(Section):
                 raise ValueError(f"{split} has the domain '{corpus.domain}', but train has only {', '.join(domains)}")
             if corpus.split and not split.endswith("train"):
                 raise ValueError(f"{split} corpus '{corpus.name}' has 'split', which is for train corpora")
+            if corpus.split and corpus.split.test and split != "train":
+                raise ValueError(f"{split} corpus '{corpus.name}' can split off a valid set, but no test set")

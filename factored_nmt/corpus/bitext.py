@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from factored_nmt.corpus import tmx
-from factored_nmt.corpus.lines import aligned_groups
+from factored_nmt.corpus.lines import aligned_groups, uncompressed_name
 from factored_nmt.corpus.tables import (
     Table,
     cell,
@@ -20,14 +20,13 @@ from factored_nmt.corpus.tables import (
     open_book,
 )
 from factored_nmt.errors import LanguageMissing, UserError
-from factored_nmt.languages import country_code, language_code
+from factored_nmt.languages import country_code, language_code, language_name
 from factored_nmt.records import Direction
 
 log = logging.getLogger(__name__)
 ITEM_COLUMNS, COUNTRY_COLUMNS = ("item", "item_name", "item name", "variable"), ("country", "locale")
 REVIEW_COLUMNS = ("translator", "reviewer", "adjudicator")
-_ACCEPTS = frozenset({"ok", "✓", "✔"})
-_COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
+_ACCEPTS = frozenset({"ok", "o.k", "okay", "x", "✓", "✔", "✅"})
 
 
 class Entry(NamedTuple):
@@ -40,7 +39,7 @@ class Entry(NamedTuple):
     country: str = ""
 
 
-def read_bitext(path: Path, direction: Direction, header_optional: bool = False) -> Iterator[Entry]:
+def read_bitext(path: Path, direction: Direction) -> Iterator[Entry]:
     """For aligned files, `path` is one of them, or their name up to the language."""
     if sides := _aligned_files(path, direction):
         rows = (row for group in aligned_groups(sides) for row in group)
@@ -50,12 +49,12 @@ def read_bitext(path: Path, direction: Direction, header_optional: bool = False)
         raise error(f"there is no {path}, nor {' and '.join(f'{path.name}.{side}' for side in direction)} beside it")
     if not is_table(path) and tmx.looks_like_xml(path):
         return _from_tmx(path, direction)
-    return _from_tables(path, direction, header_optional)
+    return _from_tables(path, direction)
 
 
 def _aligned_files(path: Path, direction: Direction) -> list[Path] | None:
     def parts(file: Path) -> tuple[str, str]:
-        stem, _, tag = (file.stem if file.suffix in _COMPRESSED else file.name).rpartition(".")
+        stem, _, tag = uncompressed_name(file).name.rpartition(".")
         try:
             return stem, language_code(tag)
         except UserError:
@@ -79,30 +78,46 @@ def _from_tmx(path: Path, direction: Direction) -> Iterator[Entry]:
                 yield Entry(source.text, target.text, path.name, number, unit.properties.get(tmx.ITEM, ""), country)
 
 
-def _from_tables(path: Path, direction: Direction, header_optional: bool) -> Iterator[Entry]:
+def _from_tables(path: Path, direction: Direction) -> Iterator[Entry]:
     book, found = open_book(path), False
     for table in find_tables(book, names_both(direction)):
         found = True
         is_review = set(REVIEW_COLUMNS) <= set(table.header)
         yield from (_reviewed if is_review else _listed)(path, table, direction)
-    if found:
-        return
-    rows = list(book.rows(next(iter(book.parts)))) if header_optional else []
-    first = [name.casefold() for name in next(filter(any, rows), [])]
-    if len(list(filter(None, first))) != 2 or any(language_columns(first, language) for language in direction):
+    if not found:
         raise LanguageMissing(
             f"{path} needs a header that names {' and '.join(direction)}; it has {likeliest_header(book)}"
         )
-    yield from (Entry(cell(row, 0), cell(row, 1), path.name, number) for number, row in enumerate(rows, 1))
+
+
+def read_bare_pairs(path: Path) -> list[Entry] | None:
+    """A table of just two columns, unless a header names their languages."""
+    if not path.is_file() or tmx.looks_like_xml(path):
+        return None
+    book = open_book(path)
+    rows = list(book.rows(next(iter(book.parts))))
+    columns = sorted({column for row in rows for column, text in enumerate(row) if text.strip()})
+    if len(columns) != 2 or any(all(_is_language(cell(row, each)) for each in columns) for row in rows[:3]):
+        return None
+    return [Entry(cell(row, columns[0]), cell(row, columns[1]), path.name, n) for n, row in enumerate(rows, 1)]
+
+
+def _is_language(name: str) -> bool:
+    try:
+        code = language_code(name)
+    except UserError:
+        return False
+    return len(code) == 2 and name.strip().casefold().replace("_", "-").split("-")[0] in (
+        code,
+        language_name(code).casefold(),
+    )
 
 
 def _listed(path: Path, table: Table, direction: Direction) -> Iterator[Entry]:
     (source, *_), targets = (language_columns(table.header, language) for language in direction)
     item, country = (first_column(table.header, *names) for names in (ITEM_COLUMNS, COUNTRY_COLUMNS))
     regions = {target: country_code(table.header[target], tagged=True) for target in targets}
-    for number, row in enumerate(table.rows, table.header_row + 2):
-        if any(row[len(table.header) :]):
-            raise UserError(f"{path}, row {number}: it has more cells than the header, so its columns have moved")
+    for number, row in table.sound_rows(path):
         for target, region in regions.items():
             place = region or country_code(cell(row, country))
             yield Entry(cell(row, source), cell(row, target), path.name, number, cell(row, item).strip(), place)
@@ -118,7 +133,7 @@ def _reviewed(path: Path, table: Table, direction: Direction) -> Iterator[Entry]
         if not (edits := [text for name in REVIEW_COLUMNS if (text := cell(row, table.header.index(name)).strip())]):
             unseen += any(row)
             continue
-        final = [cell(row, draft), *(text for text in edits if text.casefold() not in _ACCEPTS)][-1]
+        final = [cell(row, draft), *(text for text in edits if text.casefold().rstrip(".!\ufe0f") not in _ACCEPTS)][-1]
         source, target = (final if column == draft else cell(row, column) for column in sides)
         approved += 1
         yield Entry(source, target, path.name, number, cell(row, item).strip(), country_code(cell(row, country)))

@@ -4,17 +4,17 @@ import csv
 import io
 import json
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator, Mapping
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
 from typing import IO
 
 from xopen import xopen
 
-from factored_nmt.corpus.lines import MAX_LINE_BYTES
+from factored_nmt.corpus.lines import MAX_LINE_BYTES, reading
+from factored_nmt.corpus.sheet_xml import Additions
 from factored_nmt.corpus.tsv import SAMPLE_ROWS, is_quoted
-from factored_nmt.corpus.xlsx import Additions
 from factored_nmt.errors import UserError
 
 _DELIMITERS = ",;\t"
@@ -26,20 +26,23 @@ class DelimitedFile:
 
     def __init__(self, path: Path, encoding: str | None = None) -> None:
         self.path, self.parts, self.hidden = path, {"": ""}, set[str]()
-        with xopen(path, "rb", threads=0) as file:
-            self._encoding = encoding or json.detect_encoding(file.read(4))  # UTF-8, or what a BOM says
-        self._is_unicode = not encoding
+        # One folder may hold both kinds, so the option is for files that are not Unicode.
+        with reading(path), xopen(path, "rb", threads=0) as file:
+            self._encoding: str = json.detect_encoding(file.read(4))  # UTF-8, or what a BOM says
+        self._is_unicode = True
+        if encoding and not self._decodes():
+            self._encoding, self._is_unicode = encoding, False
         sample = list(islice(self._lines(), SAMPLE_ROWS))
         self._delimiter = max(_DELIMITERS, key=lambda each: _fit(sample, each, ".tsv" in path.suffixes))
-        plain = self._delimiter == "\t" and not is_quoted([line.rstrip("\r\n").encode() for line in sample])
-        self._quoting = csv.QUOTE_NONE if plain else csv.QUOTE_MINIMAL
+        quotes = islice(dropwhile(lambda line: '"' not in line, self._lines()), SAMPLE_ROWS)
+        plain = self._delimiter == "\t" and not is_quoted([line.rstrip("\r\n").encode() for line in quotes])
+        self._quoting = csv.QUOTE_NONE if plain and any('"' in line for line in self._lines()) else csv.QUOTE_MINIMAL
 
     def width(self, _: str) -> int:
         return max((len(row) for row, _ in self._records()), default=0)
 
-    def rows(self, _: str, columns: list[int] | None = None) -> Iterator[list[str]]:
-        for row, _ in self._records():
-            yield [row[n] if n < len(row) else "" for n in columns] if columns else row
+    def rows(self, _: str) -> Iterator[list[str]]:
+        return (row for row, _ in self._records())
 
     def write(self, file: IO[bytes], additions: Mapping[str, Additions]) -> None:
         """Translations may not fit an old encoding, so such a file becomes UTF-8, with the BOM that Excel needs."""
@@ -47,7 +50,9 @@ class DelimitedFile:
         for number, (row, text) in enumerate(self._records()):
             if texts := additions[""].cells(number):
                 record = text.rstrip("\r\n")
-                added = (self._cell(texts.get(column, "")) for column in range(max(len(row), 1), additions[""].width))
+                added = (
+                    self._cell(texts.get(column, "")) for column in range(max(len(row), 1), additions[""].columns.stop)
+                )
                 text = self._delimiter.join([record, *added]) + text[len(record) :]
             new.write(text)
         new.detach()
@@ -59,9 +64,19 @@ class DelimitedFile:
         # Quoted for any delimiter, since a spreadsheet may split at another one and find a formula behind it.
         return '"{}"'.format(text.replace('"', '""')) if re.search(f'[{_DELIMITERS}"\r\n]', text) else text
 
+    def _decodes(self) -> bool:
+        try:
+            deque(self._lines(), 0)
+        except UserError:
+            return False
+        return True
+
     def _lines(self) -> Iterator[str]:
         try:
-            with xopen(self.path, "rt", threads=0, encoding=self._encoding, newline="") as file:
+            with (
+                reading(self.path, UnicodeError, LookupError),
+                xopen(self.path, "rt", threads=0, encoding=self._encoding, newline="") as file,
+            ):
                 yield from file
         except UnicodeError:
             raise UserError(

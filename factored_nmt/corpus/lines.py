@@ -29,9 +29,23 @@ def display_name(path: Path | None) -> str:
     return "standard input" if path is None else str(path)
 
 
+def uncompressed_name(path: Path) -> Path:
+    return Path(path.stem if path.suffix in _COMPRESSED_SUFFIXES else path.name)
+
+
+@contextmanager
+def reading(path: Path | None, *let_through: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except let_through:
+        raise
+    except Exception as error:  # each decompressor has error types of its own
+        raise UserError(f"cannot read {display_name(path)}: {getattr(error, 'strerror', None) or error}") from None
+
+
 def _blocks(path: Path | None) -> Iterator[bytes]:
     """The decompressed bytes of a file, or of standard input, as soon as each is available."""
-    try:
+    with reading(path):
         if path is None or not path.is_file():  # a pipe cannot be rewound after a look at its first bytes
             opened = nullcontext(sys.stdin.buffer) if path is None else path.open("rb")
         else:
@@ -39,8 +53,6 @@ def _blocks(path: Path | None) -> Iterator[bytes]:
         with opened as file:
             while block := cast(BufferedIOBase, file).read1(_BLOCK_BYTES):
                 yield block
-    except Exception as error:  # each decompressor has error types of its own
-        raise UserError(f"cannot read {display_name(path)}: {getattr(error, 'strerror', None) or error}") from None
 
 
 def raw_line_groups(path: Path | None) -> Iterator[list[bytes]]:

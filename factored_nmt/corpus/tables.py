@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from factored_nmt.corpus.delimited import DelimitedFile
+from factored_nmt.corpus.lines import uncompressed_name
 from factored_nmt.corpus.xlsx import Workbook
 from factored_nmt.errors import UserError
-from factored_nmt.languages import language_code
+from factored_nmt.languages import country_code, language_code
 from factored_nmt.records import Direction
 
 Book = Workbook | DelimitedFile
@@ -29,6 +30,17 @@ class Table(NamedTuple):
     rows: Iterator[list[str]]
     """Those after the header."""
 
+    def has_moved(self, row: list[str]) -> bool:
+        """Whether a stray delimiter has pushed a row's cells beyond the header."""
+        return any(row[len(self.header) :])
+
+    def sound_rows(self, path: Path) -> Iterator[tuple[int, list[str]]]:
+        """With their numbers, from 1."""
+        for number, row in enumerate(self.rows, self.header_row + 2):
+            if self.has_moved(row):
+                raise UserError(f"{path}, row {number}: it has more cells than the header, so its columns have moved")
+            yield number, row
+
 
 def open_book(path: Path, encoding: str | None = None) -> Book:
     if (suffix := path.suffix.lower()) in _OTHER_SPREADSHEETS:
@@ -38,7 +50,7 @@ def open_book(path: Path, encoding: str | None = None) -> Book:
 
 def is_table(path: Path) -> bool:
     known = {*WORKBOOK_SUFFIXES, *DELIMITED_SUFFIXES, *_OTHER_SPREADSHEETS}
-    return Path(path.name.removesuffix(".gz")).suffix.lower() in known
+    return uncompressed_name(path).suffix.lower() in known
 
 
 def column_key(name: str) -> str:
@@ -62,17 +74,22 @@ def find_tables(book: Book, is_header: Callable[[list[str]], object], sheet: str
 
 def likeliest_header(book: Book) -> str:
     """For an error message."""
-    tops = chain.from_iterable(islice(book.rows(name), _TITLE_ROWS) for name in book.parts)
-    row = max(tops, key=lambda row: sum(map(bool, row)), default=[])
+    tops = list(chain.from_iterable(islice(book.rows(name), _TITLE_ROWS) for name in book.parts))
+    # The first well-filled row, since a later one would put a respondent's words into a log.
+    fullest = max((sum(map(bool, row)) for row in tops), default=0)
+    row = next((row for row in tops if 2 * sum(map(bool, row)) >= fullest), [])
     return ", ".join(" ".join(cell.split())[:30] for cell in row[:60] if cell) or "nothing"
 
 
 def language_columns(header: list[str], language: str) -> list[int]:
-    """Those headed `de`, `de_AT`, `German`, `German (Austria)` or `translation (de)`, but not `de_comment`."""
+    """Those headed `de`, `de_AT`, `German (Austria)` or `translation (de)`, but not `de_old` or `German (old)`."""
 
     def names_it(name: str) -> bool:
         try:
-            return bool(_LANGUAGE_HEADER.fullmatch(name)) and language_code(name.partition("(")[0]) == language
+            if not _LANGUAGE_HEADER.fullmatch(name) or language_code(name.partition("(")[0]) != language:
+                return False
+            remark = name.partition("(")[2].removesuffix(")")
+            return not remark or bool(country_code(name, tagged=True)) or language_code(remark) == language
         except UserError:
             return False
 

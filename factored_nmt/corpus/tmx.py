@@ -9,6 +9,7 @@ from typing import IO, NamedTuple
 from lxml import etree
 from xopen import xopen
 
+from factored_nmt.corpus.lines import reading
 from factored_nmt.errors import LanguageMissing, UserError
 from factored_nmt.languages import language_code
 from factored_nmt.records import Direction
@@ -32,7 +33,7 @@ class Unit(NamedTuple):
 
 
 def looks_like_xml(path: Path) -> bool:
-    with xopen(path, "rb", threads=0) as file:
+    with reading(path), xopen(path, "rb", threads=0) as file:
         return (
             file.read(200)
             .replace(b"\0", b"")
@@ -45,7 +46,7 @@ def read_units(path: Path, languages: Sequence[str]) -> Iterator[Unit]:
     """Each of the `languages` must occur somewhere in the file."""
     seen: set[str] = set()
     try:
-        with xopen(path, "rb", threads=0) as file:
+        with reading(path, etree.XMLSyntaxError), xopen(path, "rb", threads=0) as file:
             for _, unit in etree.iterparse(file, tag="{*}tu", resolve_entities="internal", no_network=True):
                 variants: dict[str, list[Variant]] = {}
                 for variant in unit.iterfind("{*}tuv"):
@@ -59,8 +60,6 @@ def read_units(path: Path, languages: Sequence[str]) -> Iterator[Unit]:
                     del unit.getparent()[0]
     except etree.XMLSyntaxError as error:
         raise UserError(f"{path} is not well-formed TMX: {error.msg}") from None
-    except Exception as error:  # each decompressor has error types of its own
-        raise UserError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
     if missing := [language for language in languages if language not in seen]:
         raise LanguageMissing(f"{path} has no unit in '{missing[0]}'; it has {', '.join(sorted(seen)) or 'no units'}")
 

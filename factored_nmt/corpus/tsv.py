@@ -36,7 +36,9 @@ def read_columns(path: Path, columns: Sequence[str | int], header: bool = False)
     else:
         places, skipped = _find_header(path, [row for _, row in sample[:_TITLE_ROWS]], columns)
         width = len(sample[skipped - 1][1])
-    needed = max(places) + 1
+    # Some writers leave out the empty cells at the end of a row. A rare short row has rather lost a tab.
+    ragged = 10 * sum(max(places) < len(row) < width for _, row in sample[skipped:]) > len(sample)
+    needed = max(places) + 1 if ragged else width
     for number, row in chain(sample[skipped:], rows):
         fits = len(row) == width or (len(row) >= needed and not any(row[width:]))
         yield number, [row[place] for place in places] if fits else None
@@ -65,12 +67,14 @@ def _rows(path: Path) -> Iterator[tuple[int, Row]]:
     csv.field_size_limit(MAX_LINE_BYTES)
     # Latin-1 passes every byte through, so bad UTF-8 is met where it is for any other file.
     texts = (line.removesuffix(b"\r").replace(b"\r", b" ").decode("latin-1") + "\n" for line in lines)
-    reader = csv.reader(texts, "excel-tab")
+    reader = csv.reader(texts, "excel-tab", strict=True)
     try:
         for row in reader:
             yield reader.line_num, [cell.replace("\n", " ").encode("latin-1") for cell in row]
     except csv.Error as error:
-        raise UserError(f"{path}, line {reader.line_num}: {error}") from None
+        raise UserError(
+            f"{path}, line {reader.line_num}: the first rows quote as spreadsheets do, and this does not ({error})"
+        ) from None
 
 
 def is_quoted(sample: list[bytes]) -> bool:
@@ -80,6 +84,9 @@ def is_quoted(sample: list[bytes]) -> bool:
         quoted.append(cell[1][1:-1]) if cell[1] else plain.append(cell[0])
     cut_short = len(sample) == SAMPLE_ROWS and _OPEN_CELL.fullmatch(text, place)
     needed = any(re.search(rb'["\t\n]', content) for content in quoted) or len(quoted) > 9 * len(plain)
+    first_row = sample[0].removesuffix(b"\r").split(b"\t") if sample else []
+    needed |= len(first_row) > 2 and all(re.fullmatch(_QUOTED, each) for each in first_row)  # a header from R
     # Excel also quotes each cell with a comma.
-    needed |= bool(quoted) and all(b"," in each for each in quoted) and not any(b"," in each for each in plain)
+    enough = len(quoted) >= (5 if len(sample) == SAMPLE_ROWS else 1)
+    needed |= enough and all(re.search(b"[,;]", each) for each in quoted) and not any(b"," in each for each in plain)
     return needed and (place == len(text) or bool(cut_short))

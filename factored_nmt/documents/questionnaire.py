@@ -8,6 +8,7 @@ import xlsxwriter
 
 from factored_nmt.corpus.bitext import ITEM_COLUMNS, REVIEW_COLUMNS
 from factored_nmt.corpus.lines import read_lines
+from factored_nmt.corpus.sheet_xml import MAX_CELL_CHARACTERS
 from factored_nmt.corpus.tables import (
     cell,
     column_key,
@@ -18,7 +19,6 @@ from factored_nmt.corpus.tables import (
     likeliest_header,
     open_book,
 )
-from factored_nmt.corpus.xlsx import MAX_CELL_CHARACTERS
 from factored_nmt.errors import UserError
 from factored_nmt.records import Direction
 from factored_nmt.storage import replacing
@@ -56,9 +56,7 @@ def read_questionnaire(path: Path, language: str, column: str | None, sheet: str
     book, lines = open_book(path), []
     for table in find_tables(book, text_columns, sheet):
         text, item = text_columns(table.header)[0], first_column(table.header, *ITEM_COLUMNS)
-        for number, row in enumerate(table.rows, table.header_row + 2):
-            if any(row[len(table.header) :]):
-                raise UserError(f"{path}, row {number}: it has more cells than the header, so its columns have moved")
+        for _, row in table.sound_rows(path):
             lines.append(Line(cell(row, item).strip(), cell(row, text)))
     if not lines:
         wanted = f"'{column}'" if column else f"named {language}, text or source (see --column)"

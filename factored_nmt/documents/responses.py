@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from factored_nmt.corpus.sheet_xml import Additions
 from factored_nmt.corpus.tables import Book, cell, column_key, find_tables, likeliest_header
-from factored_nmt.corpus.xlsx import Additions
 from factored_nmt.errors import UserError
 
 TRANSLATED, STATUS = "_TRANSLATED", "_STATUS"
@@ -52,13 +52,21 @@ class Responses:
         self.rows: list[tuple[Answer, ...]] = []
         """Empty for a blank line. Equal answers are one object."""
         known: dict[Answer, Answer] = {}
+        wider = 0
         for rows in (top[len(self._labels) :], table.rows):
             for row in rows:
                 language = cell(row, places[-1]).strip() if language_column else ""
-                displaced = any(row[len(table.header) :])
+                displaced = table.has_moved(row)
+                wider += len(row) > len(table.header)
                 own = (Answer(cell(row, place), language, displaced) for place in places[: len(wanted)])
-                self.rows.append(tuple(known.setdefault(each, each) for each in own) if row else ())
+                self.rows.append(
+                    tuple(known.setdefault(each, each) for each in own) if row or len(table.header) == 1 else ()
+                )
         self.answers = list(known)
+        if 2 * wider > len(self.rows) and any(answer.displaced for answer in known):
+            raise UserError(
+                f"{book.path}: most rows have more cells than the header, as with R's row names; name each column"
+            )
 
     def additions(self, outcomes: Mapping[Answer, tuple[str, str]]) -> dict[str, Additions]:
         """`outcomes` are a translation and a status."""
@@ -72,7 +80,11 @@ class Responses:
                 texts = [text for answer in self.rows[number - self._first_row] for text in outcomes[answer]]
             return {column: text for column, text in enumerate(texts, self._first_new) if text}
 
-        return {self._sheet: Additions(cells, self._first_new + len(self._new_names))}
+        return {
+            self._sheet: Additions(
+                cells, self._header_row, range(self._first_new, self._first_new + len(self._new_names))
+            )
+        }
 
 
 def _further_header_rows(header: list[str], top: list[list[str]]) -> list[str]:

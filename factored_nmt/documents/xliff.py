@@ -40,9 +40,17 @@ class Segment:
     tag: str
     inline: list[Element] = field(default_factory=list)
 
+    @property
+    def plain_text(self) -> str:
+        return re.sub(rf"</?{self.tag}\d+/?>", "", self.text)
+
 
 class XliffFile:
     def __init__(self, path: Path) -> None:
+        if path.suffix.lower() not in (".xlf", ".xliff"):
+            raise UserError(
+                f"{path} records approvals in its tool's own way, and they would be lost; export plain XLIFF"
+            )
         if path.stat().st_size > MAX_BYTES:
             raise UserError(f"{path} is larger than {MAX_BYTES >> 20} MiB")
         try:
@@ -75,6 +83,8 @@ class XliffFile:
         mixed = not from_memory or target.get("state-qualifier") == "mt-suggestion"
         target.set("state", "needs-review-translation")
         target.set("state-qualifier", "mt-suggestion" if mixed else "exact-match")
+        if segment.unit.get("approved") == "yes":
+            segment.unit.set("approved", "no")
         if near:
             offer = etree.Element(_sibling_tag(target, "alt-trans"), {"match-quality": f"{near.similarity}%"})
             offer.set("origin", xml_safe(near.origin))

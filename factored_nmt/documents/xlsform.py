@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from factored_nmt.corpus.sheet_xml import Additions
 from factored_nmt.corpus.tables import Book, Table, cell, find_tables
-from factored_nmt.corpus.xlsx import Additions
 from factored_nmt.documents.responses import Answer
 from factored_nmt.errors import UserError
 from factored_nmt.languages import language_code, language_name
@@ -22,7 +22,7 @@ class _Sheet(NamedTuple):
     header_row: int
     answers: dict[int, dict[int, Answer]]
     """By row and by the column of the translation."""
-    width: int
+    new_columns: range
 
 
 def is_xlsform(book: Book) -> bool:
@@ -50,7 +50,7 @@ class Form:
         def of(sheet: _Sheet) -> Additions:
             rows = {row: {c: outcomes[a][0] or a.text for c, a in own.items()} for row, own in sheet.answers.items()}
             rows[sheet.header_row] = sheet.headers
-            return Additions(lambda number: rows.get(number, {}), sheet.width)
+            return Additions(lambda number: rows.get(number, {}), sheet.header_row, sheet.new_columns)
 
         return {sheet.name: of(sheet) for sheet in self._sheets if sheet.headers or sheet.answers}
 
@@ -86,4 +86,4 @@ def _read_sheet(table: Table, width: int, source: str, target: str, suffix: str)
             text = next((text for each in sources if (text := cell(row, each)).strip()), "")
             if text and not cell(row, column).strip():  # a translation that is there stays
                 answers.setdefault(number, {})[column] = Answer(text, source)
-    return _Sheet(table.sheet, headers, table.header_row, answers, width + len(headers))
+    return _Sheet(table.sheet, headers, table.header_row, answers, range(width, width + len(headers)))

@@ -35,11 +35,17 @@ def compare(entries: Sequence[Entry]) -> dict[str, Any]:
     }
 
 
-def worst_row(comparison: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    """Combinations that training lacked often fail, and nobody has promised them."""
+def failure(comparison: dict[str, Any], max_percent: float) -> str | None:
+    """Why the worst row fails. Combinations that training lacked often would, and nobody has promised them."""
     systems = [system for system in comparison["systems"] if system["system"] != REFERENCES]
     rows = [(system["system"], row) for system in systems for row in system["rows"] if row["trained"]]
-    return max(rows, key=lambda entry: entry[1]["wrong"] / max(entry[1]["lines"], 1))
+    for system, row in sorted(rows, key=lambda entry: -entry[1]["wrong_percent"]):
+        where = " ".join(filter(None, (system, row["direction"], row["domain"])))
+        if 100 * row["wrong"] > max_percent * row["lines"]:
+            return f"{where}: {row['wrong_percent']:.2f}% of the lines are wrong, and the limit is {max_percent:g}%"
+        if row["undecided"] == row["lines"]:
+            return f"{where}: none of its {row['lines']} lines could be judged"
+    return None
 
 
 def _system(name: str, entries: list[Entry]) -> dict[str, Any]:

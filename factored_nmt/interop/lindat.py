@@ -1,10 +1,12 @@
 """The API of LINDAT, Charles University's translation service: the form of its replies, and a client."""
 
+import ipaddress
 import os
 import time
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
+from urllib.parse import urlsplit
 
 import httpx
 
@@ -12,6 +14,13 @@ from factored_nmt.errors import RunError, UserError
 
 TOKEN_VARIABLE = "FNMT_TOKEN"
 _CHARACTERS_IN_A_REQUEST, _SECONDS, _TRIES = 20_000, 300, 5
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
 
 
 def as_plain_text(sentences: Sequence[str]) -> str:
@@ -25,8 +34,11 @@ class Service:
             raise UserError(f"the service '{url}' must start with http:// or https://")
         self._root = f"{url.partition('/api/v2')[0].rstrip('/')}/api/v2"
         headers = {"Authorization": f"Bearer {token}"} if (token := os.environ.get(TOKEN_VARIABLE)) else {}
-        # No redirect is followed, so text and token go to this address alone.
-        self._client = httpx.Client(headers={"Accept": "application/json", **headers}, timeout=_SECONDS)
+        # No redirect is followed, so text and token go to this address alone. Nor does this machine's own need a proxy.
+        remote = not is_loopback(urlsplit(url).hostname or "")
+        self._client = httpx.Client(
+            headers={"Accept": "application/json", **headers}, timeout=_SECONDS, trust_env=remote
+        )
 
     def sources(self, target: str) -> list[str]:
         return [name for name, targets in self._targets.items() if target in targets]

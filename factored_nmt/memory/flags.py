@@ -5,14 +5,17 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
+import regex
+
 from factored_nmt.memory.store import lookup_key
 from factored_nmt.memory.terms import brackets_in
 from factored_nmt.memory.wording import Wording
 from factored_nmt.records import Direction
 from factored_nmt.text.countries import mentions_of_the_slot
+from factored_nmt.text.spans import PATTERNS
 
 _NUMBER = re.compile(r"\d+(?:[., \u00a0\u202f']\d{3}(?!\d))*(?:[.,]\d+)?")
-_PLACEHOLDER = re.compile(r"\$\{[^{}]*\}|\{[^{}\s]*\}|#\w+#|%[sd]")
+_PLACEHOLDER = regex.compile(PATTERNS["variable"])
 _MAX_WORDS_IN_A_SCALE_POINT = 8
 
 

@@ -8,9 +8,12 @@ import regex
 from factored_nmt.corpus.bitext import Entry
 from factored_nmt.errors import UserError
 from factored_nmt.memory.store import lookup_key
+from factored_nmt.records import Direction
+from factored_nmt.text import countries
+from factored_nmt.text.spans import PATTERNS
 
 _TOKEN = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|\w+|[^\w\s]")
-_BRACKETS = regex.compile(r"\[(?:[^\[\]]|\[[^\[\]]*+\])*+\]")
+FILL = regex.compile(f"{PATTERNS['brackets']}|{PATTERNS['variable']}")
 _MIN_LETTERS_INSIDE_A_WORD = 4
 
 
@@ -56,16 +59,23 @@ class Glossary:
         self._sizes = sorted(set(map(len, self._terms)) - {0}, reverse=True)
 
     def terms_in(self, text: str) -> list[Term]:
-        """Whole words in any case. Of two terms that overlap, the earlier and then the longer wins."""
+        """Whole words, or with an English plural. Of two terms that overlap, the earlier and then the longer wins."""
         tokens, start, found = _tokens(text) if self._terms else (), 0, []
         while start < len(tokens):
-            run = next((run for size in self._sizes if (run := tokens[start : start + size]) in self._terms), None)
-            found += [self._terms[run]] if run else []
-            start += len(run) if run else 1
+            runs = (tokens[start : start + size] for size in self._sizes)
+            size, term = next(((len(run), term) for run in runs if (term := self._term(run, text))), (1, None))
+            found += [term] if term else []
+            start += size
         return list(dict.fromkeys(found))
 
     def whole(self, text: str) -> Term | None:
-        return self._terms.get(_tokens(text)) if self._terms else None
+        return self._term(tokens, text) if self._terms and (tokens := _tokens(text)) in self._terms else None
+
+    def _term(self, run: tuple[str, ...], text: str) -> Term | None:
+        singular = (*run[:-1], run[-1].removesuffix("s")) if len(run[-1]) > _MIN_LETTERS_INSIDE_A_WORD else run
+        term = self._terms.get(run) or self._terms.get(singular)
+        # `WHO` is not `who`.
+        return None if term and term.source.isupper() and term.source not in text else term
 
 
 class Fills:
@@ -80,11 +90,20 @@ class Fills:
     def value(self, fill: str) -> str | None:
         return next(iter(self._values.get(self._key(fill), ())), None)
 
-    def applied(self, source: str, translation: str) -> str:
-        """For approved text. A fill that was itself translated is known by its place among the brackets."""
+    def applied(self, source: str, translation: str, direction: Direction) -> str:
+        """For approved text, in which a fill may have been translated, or filled in for another country."""
+        if not self._values:
+            return translation
         own, theirs = brackets_in(source), brackets_in(translation)
-        by_place = dict(zip(theirs, own, strict=True)) if len(own) == len(theirs) == 1 else {}
-        return _BRACKETS.sub(lambda fill: self.value(by_place.get(fill[0], fill[0])) or fill[0], translation)
+        pairs = zip(theirs, own, strict=True) if len(own) == len(theirs) else ()
+        origins = {new: old for new, old in pairs if len(new.split()) == len(old.split()) and new not in own}
+        if slots := [fill for fill in own if countries.is_slot(fill, direction.source)]:
+            origins = {new: old for new, old in origins.items() if old not in slots}
+            origins |= {fill: slots[0] for fill in theirs if countries.is_slot(fill, direction.target)}
+        filled = FILL.sub(lambda fill: self.value(origins.get(fill[0], fill[0])) or fill[0], translation)
+        if slots and (value := self.value(slots[0])) and value not in filled:
+            return countries.without_invented(filled, source, direction.target, [], value)
+        return filled
 
     @staticmethod
     def _key(fill: str) -> str:
@@ -92,4 +111,4 @@ class Fills:
 
 
 def brackets_in(text: str) -> list[str]:
-    return _BRACKETS.findall(text)
+    return [fill for fill in FILL.findall(text) if fill[0] == "["]

@@ -48,18 +48,16 @@ def kept_rows(stage: Stage, part: int) -> dict[str, np.ndarray]:
 
 
 def _given_sides(plan: Plan, split: str) -> list[_HeldOutSide]:
-    return [side for corpus in getattr(plan.config, split) for side in _sides(plan, split, corpus, set())]
+    return [side for corpus in getattr(plan.config, split) for side in _sides(plan, split, corpus)]
 
 
 def _split_sides(plan: Plan, corpus: Corpus) -> list[_HeldOutSide]:
-    if not corpus.split:
-        return []
-    sources = set() if corpus.split.shared_sources else {route.source for route in plan.config.routes(corpus)}
-    splits = [split for split in ("valid", "test") if getattr(corpus.split, split)]
-    return [side for split in splits for side in _sides(plan, split, plan.config.split_off(corpus, split), sources)]
+    splits = [split for split in ("valid", "test") if corpus.split and getattr(corpus.split, split)]
+    return [side for split in splits for side in _sides(plan, split, plan.config.split_off(corpus, split))]
 
 
-def _sides(plan: Plan, split: str, corpus: Corpus, exclusive: set[str]) -> list[_HeldOutSide]:
+def _sides(plan: Plan, split: str, corpus: Corpus) -> list[_HeldOutSide]:
+    exclusive = plan.exclusive_sides(corpus)
     sides, languages = [], plan.config.languages(corpus)
     for language, lines in zip(languages, read_corpus(corpus, languages), strict=True):
         if not any(lines := list(map(normalize, lines))):

@@ -15,7 +15,7 @@ from factored_nmt.prepare.sharding import factor_corpora, write_shards
 from factored_nmt.prepare.summary import SEEN_FILE, data_summary, result_if_any, seen_rows
 from factored_nmt.prepare.text_steps import segment_corpora, tokenize_corpora, truecase_corpora
 from factored_nmt.reports.pages import write_page
-from factored_nmt.storage import write_json
+from factored_nmt.storage import exclusive, write_json
 
 log = logging.getLogger(__name__)
 _FUNCTIONS = (filter_corpora, tokenize_corpora, truecase_corpora, segment_corpora, factor_corpora, write_shards)
@@ -26,7 +26,8 @@ def prepare(config: Config, only_step: str | None = None) -> dict[str, Any] | No
     if only_step not in (None, *STEPS):
         raise UserError(f"there is no step '{only_step}' among {', '.join(STEPS)}{suggestion(str(only_step), STEPS)}")
     plan, shards = Plan(config), existing_shards(config)
-    if shards and not plan.changes_since(shards) and not any(plan.judged(each).finished for each in config.train):
+    has_cache = any(plan.judged(each).finished for each in config.train)
+    if shards and not has_cache and not plan.changes_since(shards) and _has_split_sets(plan):
         log.info("The shards are up to date")
         return None
     with cluster_runner(config.cluster) if config.cluster else local_runner(config.workers or usable_cores()) as runner:
@@ -39,6 +40,16 @@ def prepare(config: Config, only_step: str | None = None) -> dict[str, Any] | No
                     _report(plan)
                     raise UserError(lost)
     return _report(plan)
+
+
+def ensure_split_sets(config: Config) -> None:
+    if any(corpus.split for corpus in config.train) and not _has_split_sets(Plan(config)):
+        with exclusive(config.workdir):
+            prepare(config, "filter")
+
+
+def _has_split_sets(plan: Plan) -> bool:
+    return all(plan.split(corpus).finished for corpus in plan.config.train if corpus.split)
 
 
 def _report(plan: Plan) -> dict[str, Any]:

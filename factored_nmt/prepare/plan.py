@@ -4,9 +4,10 @@ Keys go down to the contents of the user's files. Where a stage can run again an
 verdicts after a new test set, later keys digest what it made, and so nothing after it is redone.
 """
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from factored_nmt.config.data import Corpus, Filter
 from factored_nmt.config.schema import Config
@@ -19,6 +20,7 @@ from factored_nmt.text.codec import TextCodec
 from factored_nmt.text.factors import Factors
 from factored_nmt.text.language_id import CALIBRATED
 
+Result = TypeVar("Result")
 STEPS = ("filter", "tokenize", "truecase", "sentencepiece", "factor", "shard")
 REUSED = "reused"
 _FORMAT_KEYS = {"columns", "header", "languages"}
@@ -36,9 +38,23 @@ def language_pair(route: Route) -> str:
     return "-".join(sorted(route.direction))
 
 
+def _remembered(method: Callable[..., Result]) -> Callable[..., Result]:
+    """Each key digests those of all corpora before it, which would take cubic time to work out anew."""
+
+    @wraps(method)
+    def remembering(plan: "Plan", *arguments: Any) -> Result:
+        key = method, *(each.name if isinstance(each, Corpus) else each for each in arguments)
+        if key not in plan.known:
+            plan.known[key] = method(plan, *arguments)
+        return plan.known[key]
+
+    return remembering
+
+
 class Plan:
     def __init__(self, config: Config) -> None:
         self.config = config
+        self.known: dict[tuple[Any, ...], Any] = {}
         self.root = shard_folder(config).parent
         self.groups = [(corpus.name, route) for corpus in config.train for route in config.routes(corpus)]
         self.factors = Factors.of(route for _, route in self.groups)
@@ -47,29 +63,41 @@ class Plan:
         """Filters judge a pair of languages once, for both of its directions."""
         return list(dict.fromkeys(map(language_pair, self.config.routes(corpus))))
 
+    @_remembered
     def corpora_with(self, language: str) -> list[Corpus]:
         return [corpus for corpus in self.config.train if language in self.config.languages(corpus)]
 
     def routes_by_group(self, corpus: Corpus) -> dict[int, Route]:
         return {group: route for group, (name, route) in enumerate(self.groups) if name == corpus.name}
 
+    def exclusive_sides(self, held_out: Corpus) -> list[str]:
+        """The languages in which no train pair may share a line with this valid or test set."""
+        drops = held_out.filter and held_out.filter.drop_overlap
+        return [route.source for route in self.config.routes(held_out) if drops]
+
+    @_remembered
     def parts(self, corpus: Corpus) -> range:
         return range(self.judged(corpus).result()["parts"])
 
+    @_remembered
     def cut(self, corpus: Corpus) -> Stage:
         return self._stage("filter", f"{corpus.name}/raw", self._contents(corpus), self._format(corpus))
 
+    @_remembered
     def judged(self, corpus: Corpus) -> Stage:
         rules = self._rules(self.config.filter_of(corpus)) | {"drop_overlap": None}
         in_play = sorted(set(self.factors.languages) - CALIBRATED)  # only these change the identifier's thresholds
         inputs = self.cut(corpus).key, self.language_pairs(corpus), rules, in_play
         return self._stage("filter", f"{corpus.name}/judged", *inputs)
 
+    @_remembered
     def split(self, corpus: Corpus) -> Stage:
         assert corpus.split
-        key = fingerprint(self.judged(corpus).key, corpus.split.model_dump(), self.config.seed)
+        sources = [route.source for route in self.config.routes(corpus)]
+        key = fingerprint(self.judged(corpus).key, corpus.split.model_dump(), sources, self.config.seed)
         return Stage("filter", self.config.workdir / "held_out" / corpus.name, key)
 
+    @_remembered
     def peers(self, corpus: Corpus, pair: str) -> list[Corpus]:
         """The corpora, this one included, whose pairs would teach the same as its own."""
 
@@ -77,26 +105,31 @@ class Plan:
             routes = [route for route in self.config.routes(each) if language_pair(route) == pair]
             return routes, each.tag, self.config.filter_of(each).drop_duplicates
 
-        return [each for each in self.config.train if lesson(each) == lesson(corpus)]
+        own = lesson(corpus)
+        return [each for each in self.config.train if each.domain == corpus.domain and lesson(each) == own]
 
     def repeats(self, peers: list[Corpus], pair: str) -> Stage:
         return self._stage("filter", f"{peers[0].name}/repeats.{pair}", [self.judged(each).key for each in peers])
 
+    @_remembered
     def filtered(self, corpus: Corpus) -> Stage:
         repeats = [self.repeats(self.peers(corpus, pair), pair).key for pair in self.language_pairs(corpus)]
         splits = [self.split(each).key for each in self.config.train if each.split]
         inputs = self.judged(corpus).key, repeats, splits, self._held_out, self.config.filter_of(corpus).drop_overlap
         return self._stage("filter", f"{corpus.name}/verdicts", *inputs)
 
+    @_remembered
     def tokenized(self, corpus: Corpus) -> Stage:
         tokenizer = self.reused.key if self.reused else self.config.text.tokenizer
         inputs = self.cut(corpus).key, self.filtered(corpus).result()["digest"], tokenizer
         return self._stage("tokenize", corpus.name, *inputs)
 
+    @_remembered
     def truecaser(self, language: str) -> Stage:
         inputs = [self.tokenized(corpus).key for corpus in self.corpora_with(language)]
         return self._stage("truecase", f"@{language}", inputs)
 
+    @_remembered
     def truecased(self, corpus: Corpus) -> Stage:
         learns = self.config.text.truecase and not self.reused
         models = [self.truecaser(each).result()["digest"] for each in self.config.languages(corpus) if learns]
@@ -107,10 +140,12 @@ class Plan:
         inputs = [self.truecased(corpus).key for corpus in self.config.train]
         return self._stage("sentencepiece", "@vocabulary", inputs, self.recipe["subwords"])
 
+    @_remembered
     def segmented(self, corpus: Corpus) -> Stage:
         model = None if self.reused else self.vocabulary.result()["digest"]
         return self._stage("sentencepiece", corpus.name, self.truecased(corpus).key, model)
 
+    @_remembered
     def factored(self, corpus: Corpus) -> Stage:
         settings = self.routes_by_group(corpus), self.config.shards.model_dump(exclude={"pairs"}), self.config.seed
         return self._stage("factor", corpus.name, self.segmented(corpus).key, settings, corpus.tag)
@@ -142,7 +177,7 @@ class Plan:
         recipe["valid"] = {corpus.name: self._described(corpus) for corpus in config.valid}
         if self.reused:
             recipe["text_models"] = self.reused.key
-        if any(config.filter_of(corpus).drop_overlap for corpus in config.train):
+        if any(config.filter_of(corpus).drop_overlap for corpus in config.train + config.test):
             recipe["test"] = self._held_out["test"]
         return recipe
 
@@ -155,9 +190,12 @@ class Plan:
     def _held_out(self) -> dict[str, Any]:
         splits = {"valid": self.config.valid, "test": self.config.test}
         return {
-            split: {each.name: self._contents(each) | self._format(each) for each in corpora}
+            split: {each.name: self._contents(each) | self._format(each) | self._exclusion(each) for each in corpora}
             for split, corpora in splits.items()
         }
+
+    def _exclusion(self, held_out: Corpus) -> dict[str, list[str]]:
+        return {"exclusive": sides} if (sides := self.exclusive_sides(held_out)) else {}
 
     def _rules(self, settings: Filter) -> dict[str, Any]:
         model = settings.language_model

@@ -62,12 +62,8 @@ def join_rejected(stages: list[Stage], path: Path) -> None:
     if path.exists() and all(stage.folder.stat().st_mtime_ns < path.stat().st_mtime_ns for stage in stages):
         return
     parts = [part for stage in stages for part in sorted(stage.folder.glob(f"[0-9]*{_SUFFIX}"))]
-    join_members(parts, path, b"line\tlanguages\treason\tfirst\tsecond\n")
-
-
-def join_members(parts: list[Path], path: Path, header: bytes = b"") -> None:
     with replacing(path) as scratch, scratch.open("wb") as file:
-        file.write(gzip.compress(header, mtime=0))
+        file.write(gzip.compress(b"line\tlanguages\treason\tfirst\tsecond\n", mtime=0))
         for part in parts:
             with part.open("rb") as member:
                 shutil.copyfileobj(member, file)

@@ -72,6 +72,10 @@ def _running(executor: ProcessPoolExecutor, workers: int) -> Iterator[Runner]:
         yield Runner(executor, workers)
     except BrokenProcessPool:
         raise RunError("a worker was killed, perhaps for memory; run again to resume, with fewer workers") from None
+    except BaseException:  # a task can take minutes, and leaves nothing half-written
+        for process in list(executor._processes.values()):
+            process.kill()
+        raise
     finally:
         executor.shutdown(cancel_futures=True)
 

@@ -1,7 +1,6 @@
 """Who may ask, and how much. It decides before any of a request's body is read."""
 
 import hmac
-import ipaddress
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
@@ -9,15 +8,10 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from factored_nmt.interop.lindat import is_loopback
+
 MAX_TEXT_CHARACTERS = 100_000
 MAX_BODY_BYTES = 1 << 20  # a form spends up to nine bytes on a character
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
 
 
 class Gate:

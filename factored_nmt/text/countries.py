@@ -17,9 +17,17 @@ _ENGLISH_WORD = regex.compile(r"(?i)\bcountry\b")
 _CAPITALISED = regex.compile(r"\b\p{Lu}\p{L}+")
 # How English speaks of a country, where that does not begin like its name.
 _OTHER_NAMES = {
-    **{"GB": "Bri Eng Sco Wal Wel UK", "US": "Ame US", "NL": "Dut Hol", "FR": "Fre", "IE": "Iri", "DK": "Dan"},
-    **{"AE": "Emi UAE", "PH": "Fil", "KR": "Kor", "KP": "Kor"},
+    **{"GB": "Britain England Scotland Wales Welsh UK", "US": "America US USA", "NL": "Dutch Holland", "FR": "French"},
+    **{"IE": "Irish", "DK": "Danish", "ES": "Spanish", "PL": "Polish", "FI": "Finnish", "CH": "Swiss", "TR": "Turkey"},
+    **{"AE": "UAE", "PH": "Filipino", "MM": "Burma", "CI": "Ivory", "SZ": "Swaziland", "IR": "Persia"},
 }
+# Stems of the names that questionnaires use beside the short ones.
+_LONG_NAMES = {
+    "de": {"DE": ["bundesrepublik deutschland", "bundesrepublik"], "GB": ["großbritannien"]},
+    "cs": {"CZ": ["české republi", "českou republi", "česká republi", "čr", "česku"]},
+    "ru": {"RU": ["российской федерац", "российскую федерац", "российская федерац", "рф"]},
+}
+_LETTERS_COMPARED = 4
 _NOT_COUNTRIES = frozenset({"EU", "EZ", "UN", "QO", "ZZ", "XA", "XB"})
 _MIN_STEM = 5
 
@@ -47,7 +55,7 @@ def without_invented(translation: str, source: str, language: str, slots: Sequen
     Slots that remain take the place of the word for "country".
     """
     remaining, (pattern, territories) = list(slots), _names(language)
-    spoken_of = {word[:3].casefold() for word in _CAPITALISED.findall(source)} - {"cou"}
+    spoken_of = {word[:_LETTERS_COMPARED].casefold() for word in _CAPITALISED.findall(source)}
 
     def replaced(found: regex.Match[str]) -> str:
         return (
@@ -72,7 +80,8 @@ def _names(language: str) -> tuple[regex.Pattern[str], dict[str, set[str]]]:
             name = names[language].casefold()
             stem = name[:-1] if len(name) > _MIN_STEM and name[-1] in "aeoаяě" else name
             others = [*names["en"].split(), *_OTHER_NAMES.get(code, "").split(), names[language]]
-            territories.setdefault(stem, set()).update(other[:3].casefold() for other in others)
+            for each in (stem, *_LONG_NAMES.get(language, {}).get(code, [])):
+                territories.setdefault(each, set()).update(other[:_LETTERS_COMPARED].casefold() for other in others)
     long, short = ([stem for stem in territories if (len(stem) >= _MIN_STEM) == wanted] or ["\0"] for wanted in (1, 0))
     return regex.compile(
         r"\b(?=\p{Lu})(?|(?fi:(\L<long>))\p{L}{0,3}|(?fi:(\L<short>)))\b", long=long, short=short

@@ -18,7 +18,7 @@ MARK = regex.compile("[\U000f0000-\U000ffffd]")
 _URL_END = r"""(?:\([^\s()<>]*\)|[^\s<>"()])*(?<![.,;:!?'’”“»\]])"""
 _ATTRIBUTE = r"""\s++[\w:.\-]++\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s<>"']++)"""
 # Attributes without a value count only after one with, or `x<y and z>w` would be a tag.
-_PATTERNS = {
+PATTERNS = {
     "tag": rf"</?[A-Za-z][\w:.\-]*+(?:{_ATTRIBUTE}(?:{_ATTRIBUTE}|\s++[\w\-]++)*+)?+\s*+/?>|<!--[^<>]*-->",
     "url": rf"(?i:\b[a-z]{{2,10}}://|\bwww\.)(?=\w){_URL_END}",
     "address": r"(?<![\w.+\-])[\w.+\-]++@[\w\-]++(?:\.[\w\-]++)++",
@@ -26,7 +26,7 @@ _PATTERNS = {
     r"|(?<!\d)%(?:\d++\$|\(\w++\))?[\-+0]?\d*+(?:\.\d++)?[sdif@](?![a-z])",
     "brackets": r"\[(?:[^\[\]]|\[[^\[\]]*+\])*+\]",
 }
-_SPAN = regex.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _PATTERNS.items()) + f"|{MARK.pattern}")
+_SPAN = regex.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in PATTERNS.items()) + f"|{MARK.pattern}")
 _SPAN_HINT = regex.compile("[<@{#%\\[&\U000f0000-\U000ffffd]|://|[wW]{3}\\.")
 _ACRONYM = regex.compile(r"(?<![\w'’])\p{Lu}[\p{Lu}\d]{1,5}(?:-\d++)?(?![\w'’])")
 # A word of an alphabet with case, or else one character as a reader sees it, which for an emoji is several code points.

@@ -42,7 +42,8 @@ class Trainer:
         self.learner = Learner(network, self.settings, gang, course.seed)
         if course.tuning:
             self.learner.restart_from(course.tuning.start.weights)
-        way_out = f"go on with the next round, or remove {course.folder}" if course.tuning else "set another workdir"
+        way_out = "go on with the next round" if course.tuning else "set another workdir"
+        way_out += f", or remove checkpoint.pt, model/ and snapshots/ from {course.folder}" * bool(course.tuning)
         self._checkpoints = Checkpoints(course.folder, course.identity, way_out)
         self.progress = self._checkpoints.restore(self.learner)
         gang.barrier()  # nobody writes before everybody has read

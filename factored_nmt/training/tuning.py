@@ -29,6 +29,8 @@ class Tuning:
     start: Model
     goal_sets: Collection[str]
     """The valid sets whose route is being tuned."""
+    borrowed_sets: Collection[str] = ()
+    """Sets of one domain that are translated with another, whose wording may rightly differ."""
 
     def replay_share(self, rollbacks: int) -> float:
         """Each rollback halves the share of the new data."""
@@ -51,7 +53,7 @@ class Tuning:
                 change = f"{before['wrong_percent']:.1f}% to {now['wrong_percent']:.1f}%"
                 faults.append(f"wrong-language lines in {name} rose from {change}")
                 lost_language = True
-            elif before["chrf"] - now["chrf"] > _STANDARD_ERRORS * now["chrf_noise"]:
+            elif name not in self.borrowed_sets and before["chrf"] - now["chrf"] > _STANDARD_ERRORS * now["chrf_noise"]:
                 faults.append(f"chrF on {name} fell from {before['chrf']:.1f} to {now['chrf']:.1f}")
                 loss = max(loss, 1 - now["chrf"] / before["chrf"])
         # Any model gets a little worse when its learning rate is raised again, and recovers as the rate falls.

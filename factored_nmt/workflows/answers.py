@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from factored_nmt.corpus.xlsx import MAX_CELL_CHARACTERS
+from factored_nmt.corpus.sheet_xml import MAX_CELL_CHARACTERS
 from factored_nmt.documents.responses import Answer
 from factored_nmt.errors import UserError
 from factored_nmt.interop.lindat import Service
@@ -54,15 +54,14 @@ class Answering:
 
     def outcomes(self, answers: Sequence[Answer]) -> dict[Answer, Outcome]:
         found = {answer: outcome for answer in answers if (outcome := self._passed_through(answer))}
-        by_language: dict[str, list[tuple[Answer, bool]]] = defaultdict(list)
-        for answer, language, guessed in self._languages([each for each in answers if each not in found]):
-            by_language[language].append((answer, guessed))
+        by_language: dict[str, list[tuple[Answer, str]]] = defaultdict(list)
+        for answer, language, remark in self._languages([each for each in answers if each not in found]):
+            by_language[language].append((answer, remark))
         for language, own in by_language.items():
             texts = list(dict.fromkeys(answer.text for answer, _ in own))
             by_text = dict(zip(texts, self._in_language(texts, language), strict=True))
-            for answer, guessed in own:
-                text, status = by_text[answer.text]
-                found[answer] = Outcome(text, status + ", language guessed" * guessed)
+            for answer, remark in own:
+                found[answer] = Outcome(by_text[answer.text].text, by_text[answer.text].status + remark)
         return found
 
     @cached_property
@@ -79,21 +78,26 @@ class Answering:
             return Outcome(answer.text, "code")
         return None
 
-    def _languages(self, answers: list[Answer]) -> list[tuple[Answer, str, bool]]:
-        """Each answer, its language, and whether that is only a guess."""
+    def _claim(self, answer: Answer) -> str:
+        return answer.language if answer.language and not _MISSING.fullmatch(answer.language) else self.source or ""
+
+    def _languages(self, answers: list[Answer]) -> list[tuple[Answer, str, str]]:
+        """Each answer, its language, and any doubt about that."""
         candidates = [*self._sources, self.target]
         identifier, by_claim = LanguageIdentifier(candidates), defaultdict(list)
-        unnamed = [each for each in answers if not (each.language or self.source)]
+        unnamed = [each for each in answers if not self._claim(each)]
         guesses = dict(zip(unnamed, identifier.most_likely([each.text for each in unnamed], candidates), strict=True))
         for answer in answers:
-            by_claim[guesses.get(answer) or _code(answer.language or str(self.source))].append(answer)
+            by_claim[guesses.get(answer) or _code(self._claim(answer))].append(answer)
         found = []
         for claim, own in by_claim.items():
             judged = identifier.judge([each.text for each in own], claim)
             for answer, right, wrong, other in zip(own, judged.right, judged.wrong, judged.found.tolist(), strict=True):
                 # People do answer in another language than the questionnaire's.
-                overruled = wrong and (answer in guesses or {claim, other} <= set(candidates))
-                found.append((answer, other if overruled else claim, answer in guesses and not (right or wrong)))
+                overruled = wrong and (answer in guesses or other == self.target or {claim, other} <= set(candidates))
+                remark = f", but seems to be {other}" if wrong and not overruled else ""
+                remark = ", language guessed" if answer in guesses and not (right or wrong) else remark
+                found.append((answer, other if overruled else claim, remark))
         return found
 
     def _in_language(self, texts: list[str], language: str) -> list[Outcome]:
@@ -106,9 +110,7 @@ class Answering:
         found = {text: Outcome(match.target, f"{MEMORY} {match.origin}") for text, match in matches.items() if match}
         if self.service and language in self._sources:
             others = [text for text in texts if text not in found]
-            translations = self.service.translate(
-                others, language, self.target, None if self.translator else self.domain
-            )
+            translations = self.service.translate(others, language, self.target, None if self._local else self.domain)
             status = f"translated from {language} by the service"
             found |= {text: Outcome(each, status) for text, each in zip(others, translations, strict=True)}
         return [found.get(text) or Outcome("", f"not translated: unsupported language {language}") for text in texts]

@@ -6,7 +6,9 @@ The decoding guard is off here. A line that the model cannot put into the right 
 import gzip
 import logging
 from collections.abc import Iterator
+from contextlib import ExitStack
 from functools import lru_cache
+from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,18 +21,19 @@ from factored_nmt.hardware import has_nvidia_driver, usable_cores
 from factored_nmt.model.folder import WEIGHTS_FILE
 from factored_nmt.prepare.judging import first_line_of
 from factored_nmt.prepare.monolingual import CleanText, clean_text, held_out_hashes, loose_hashes
-from factored_nmt.prepare.rejected import join_members, join_rejected, rejected_rows, save_rejected
+from factored_nmt.prepare.pipeline import ensure_split_sets
+from factored_nmt.prepare.rejected import join_rejected, rejected_rows, save_rejected
 from factored_nmt.prepare.rules import Reason, judge_pairs, measure_side
 from factored_nmt.prepare.runner import assigned_device, device_runner, local_runner
 from factored_nmt.prepare.stages import Job, Stage, complete
 from factored_nmt.records import Direction, Route
-from factored_nmt.storage import exclusive, file_digest, fingerprint, read_json, write_bytes, write_json
+from factored_nmt.storage import exclusive, file_digest, fingerprint, read_json, replacing, write_bytes, write_json
 from factored_nmt.text.characters import joined
 from factored_nmt.text.codec import TextCodec
 from factored_nmt.text.factors import Factors
 from factored_nmt.text.language_id import LanguageIdentifier
 from factored_nmt.translator import Translator
-from factored_nmt.workflows.rounds import round_folder, start_model, synthetic_report
+from factored_nmt.workflows.rounds import domain_to_tune, round_folder, start_model, synthetic_report
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +44,7 @@ class _Order(NamedTuple):
     """Of the pairs to be made."""
     route: Route
     """Of the translation that makes them."""
+    domain: str
 
     @property
     def name(self) -> str:
@@ -62,12 +66,13 @@ def backtranslate(config: Config) -> list[dict[str, Any]]:
     """Write the synthetic corpora into the round's folder, and return what became of each one's lines."""
     model, settings, folder = start_model(config), config.backtranslation, round_folder(config)
     factors = TextCodec.load(model).factors
+    ensure_split_sets(config)
     orders, devices, held_out = list(_orders(config, factors)), _devices(settings), held_out_hashes(config)
     threads = max(1, usable_cores() // len(devices))
     with exclusive(folder), exclusive(config.workdir / "prepared" / "monolingual"):
         with local_runner(config.workers or usable_cores()) as runner:
             texts = [clean_text(config, each.corpus, each.route.source, factors.languages, runner) for each in orders]
-        choices = settings.model_dump(exclude={"directions", "tag", "devices"}), config.seed, held_out.tolist()
+        choices = settings.model_dump(exclude={"directions", "tag", "devices"}), config.seed
         key, jobs = fingerprint(file_digest(model / WEIGHTS_FILE), choices), []
         for order, text in zip(orders, texts, strict=True):
             stage = Stage(
@@ -80,7 +85,7 @@ def backtranslate(config: Config) -> list[dict[str, Any]]:
         log.info("Translating with %s on %s", model, ", ".join(devices))
         with device_runner(devices) as runner:
             complete(runner, jobs, log_progress=True)
-        report = [_publish(order, job.stage, config) for order, job in zip(orders, jobs, strict=True)]
+        report = [_publish(order, job.stage, config, held_out) for order, job in zip(orders, jobs, strict=True)]
         write_json(synthetic_report(config), report)
     return report
 
@@ -96,7 +101,7 @@ def synthetic_corpora(config: Config) -> list[Corpus]:
             directions=[row["direction"]],
             weight=row["weight"],
             tag=config.backtranslation.tag and not row["forward"],
-            # They have passed these rules already, or were let off on purpose.
+            # Their language has been checked, or was let off on purpose. A test set may have come since.
             filter=Filter(**row["filter"]),
         )
         for row in (read_json(report) if report.is_file() else [])
@@ -124,9 +129,10 @@ def _orders(config: Config, factors: Factors) -> Iterator[_Order]:
             if not ways and not settings.directions:
                 log.warning("%s is left out, as no direction has it on that side", corpus.path(language))
             for pairs, way in usable.items():
-                domain = corpus.domain if corpus.domain in factors.domains else factors.domain(None, way.target)
+                tuned = domain_to_tune(corpus, factors, pairs.target if pairs.target in factors.targets else way.target)
+                domain = tuned if tuned in factors.domains else factors.domain(None, way.target)
                 found = True
-                yield _Order(corpus, pairs, Route(*way, domain))
+                yield _Order(corpus, pairs, Route(*way, domain), tuned)
     if not found:
         side, other = ("source", "false") if settings.forward else ("target", "true")
         raise UserError(
@@ -171,7 +177,7 @@ def _translate_part(stage: Stage, part: int, work: _Work) -> dict[str, list[int]
 
     for language, side in ((route.source, original), (route.target, synthetic)):
         kept = [side.lines[row] for row in np.flatnonzero(later == Reason.KEPT).tolist()]
-        write_bytes(stage.part(part, f".{language}.gz"), gzip.compress(joined(kept).encode(), 3, mtime=0))
+        write_bytes(stage.part(part, f".{language}.gz"), _compressed(kept))
     numbers = first_line_of(part) + np.arange(len(lines))
     rejected = rejected_rows(numbers, route.source, reasons, lines, [""] * len(lines))
     save_rejected(
@@ -182,26 +188,46 @@ def _translate_part(stage: Stage, part: int, work: _Work) -> dict[str, list[int]
 
 
 def _add_up(parts: list[dict[str, list[int]]]) -> dict[str, Any]:
-    return {side: np.sum([part[side] for part in parts], 0).tolist() for side in parts[0]}
+    counts = {side: np.sum([part[side] for part in parts], 0).tolist() for side in parts[0]}
+    return {"counts": counts, "parts": len(parts)}
 
 
-def _publish(order: _Order, stage: Stage, config: Config) -> dict[str, Any]:
-    folder, counts = round_folder(config), stage.result()
+def _join_parts(stage: Stage, files: dict[str, Path], held_out: np.ndarray) -> int:
+    """Returns the number of pairs. Overlap is dropped once more, so that a new test set costs no new translations."""
+    total = 0
+    with ExitStack() as stack:
+        outputs = [stack.enter_context(stack.enter_context(replacing(path)).open("wb")) for path in files.values()]
+        for part in range(stage.result()["parts"]):
+            members = [stage.part(part, f".{language}.gz").read_bytes() for language in files]
+            sides = [gzip.decompress(member).decode().split("\n")[:-1] for member in members]
+            kept = ~np.any([np.isin(loose_hashes(side), held_out) for side in sides], axis=0)
+            total += int(kept.sum())
+            for output, member, side in zip(outputs, members, sides, strict=True):
+                output.write(member if kept.all() else _compressed(list(compress(side, kept))))
+    return total
+
+
+def _compressed(lines: list[str]) -> bytes:
+    return gzip.compress(joined(lines).encode(), 3, mtime=0)
+
+
+def _publish(order: _Order, stage: Stage, config: Config, held_out: np.ndarray) -> dict[str, Any]:
+    folder, counts = round_folder(config), stage.result()["counts"]
     files = {language: f"synthetic/{order.name}.{language}.gz" for language in order.pairs}
-    for language, name in files.items():
-        join_members(sorted(stage.folder.glob(f"[0-9]*.{language}.gz")), folder / name)
+    kept = _join_parts(stage, {language: folder / name for language, name in files.items()}, held_out)
+    counts["synthetic"][Reason.OVERLAP] += counts["synthetic"][Reason.KEPT] - kept
     join_rejected([stage], folder / "reports" / "rejected" / f"{order.name}.synthetic.tsv.gz")
     own_rules = order.corpus.filter.model_dump(mode="json", exclude_unset=True) if order.corpus.filter else {}
     return {
         "name": order.name,
-        "domain": order.corpus.domain,
+        "domain": order.domain,
         "direction": str(order.pairs),
         "forward": config.backtranslation.forward,
         "files": files,
         "weight": order.corpus.weight,
-        "filter": own_rules | {"drop_wrong_language": False},
+        "filter": own_rules | {"drop_wrong_language": False, "drop_overlap": True},
         "read": sum(counts["monolingual"]),
-        "kept": counts["synthetic"][Reason.KEPT],
+        "kept": kept,
         "dropped": {
             side: {reason.name.lower(): own[reason] for reason in list(Reason)[1:] if own[reason]}
             for side, own in counts.items()

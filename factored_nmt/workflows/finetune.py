@@ -17,20 +17,21 @@ from factored_nmt.config.schema import Config, Finetuning, Training
 from factored_nmt.errors import UserError
 from factored_nmt.model.extension import with_routes
 from factored_nmt.model.folder import WEIGHTS_FILE, Model
-from factored_nmt.prepare.pipeline import prepare
-from factored_nmt.prepare.plan import codec_folder, existing_shards, shard_folder
-from factored_nmt.records import Direction, HeldOutSet
+from factored_nmt.prepare.pipeline import ensure_split_sets, prepare
+from factored_nmt.prepare.plan import Plan, codec_folder, existing_shards, shard_folder
+from factored_nmt.records import Direction, HeldOutSet, Route
 from factored_nmt.shards import ShardFolder
 from factored_nmt.storage import exclusive, file_digest, remove, replacing, write_json
 from factored_nmt.text.codec import TextCodec
 from factored_nmt.training.course import Course, Data
 from factored_nmt.training.tuning import Tuning
 from factored_nmt.workflows.backtranslate import synthetic_corpora
-from factored_nmt.workflows.rounds import FINISHED_FILE, round_folder, start_model
+from factored_nmt.workflows.rounds import FINISHED_FILE, domain_to_tune, round_folder, start_model
 from factored_nmt.workflows.train import follow, training_gang
 
 log = logging.getLogger(__name__)
 _REPLAY, _REPLAY_BESIDE_SYNTHETIC = 0.5, 0.7
+_NOT_ABOUT_THE_PAIRS = ("valid.", "seed", "subwords.", "text", "shards.pairs")
 _ENOUGH_VALID_LINES = 300
 _PASSES, _MIN_UPDATES, _MAX_UPDATES = 5, 100, 20_000
 
@@ -38,6 +39,7 @@ _PASSES, _MIN_UPDATES, _MAX_UPDATES = 5, 100, 20_000
 def prepare_finetuning(config: Config) -> dict | None:
     """Returns the data report of the new text."""
     with exclusive(round_folder(config)):
+        ensure_split_sets(config)
         new = _new_data(config)
         with_routes(Model.load(start_model(config)), [route for each in new.train for route in new.routes(each)])
         if (old := _old_data(config)) is not config:
@@ -52,7 +54,7 @@ def finetune(config: Config) -> None:
         if leads:
             prepare_finetuning(config)
         with training_gang(config) as gang:
-            course, valid_sets = _course(config)
+            course, valid_sets = _course(config, gang.size)
             progress = follow(course, valid_sets, gang)
         if leads:
             outcome = progress.model_dump(include={"update", "best_update", "rollbacks", "faults", "given_up"})
@@ -65,32 +67,39 @@ def finetune(config: Config) -> None:
 
 
 def _with_corpora(config: Config, workdir: Path, train: list[Corpus], valid: list[Corpus]) -> Config:
-    changes = {"workdir": workdir, "train": train, "valid": valid, "text_models": start_model(config)}
-    return config.model_copy(update=changes)
+    changes = {"workdir": workdir, "train": train, "valid": valid, "test": config.held_out("test")}
+    return config.model_copy(update=changes | {"text_models": start_model(config)})
 
 
 def _new_data(config: Config) -> Config:
-    synthetic, given = synthetic_corpora(config), config.finetuning.train
-    if not synthetic and not given:
+    factors, synthetic = TextCodec.load(start_model(config)).factors, synthetic_corpora(config)
+    if not synthetic and not config.finetuning.train:
         raise UserError(
             f"round {config.round} has no new pairs to learn from; run 'fnmt backtranslate', or set finetuning.train"
         )
-    own = [each.model_copy(update={"name": f"{each.name}+finetuning"}) for each in config.finetuning.valid]
-    valid = [each for each in config.held_out("valid") if each.path(each.sides[0]).exists()] + own
-    return _with_corpora(config, round_folder(config), given + synthetic, valid)
+
+    def own(corpus: Corpus) -> Corpus:
+        domain = domain_to_tune(corpus, factors, config.routes(corpus)[0].target)
+        return corpus.model_copy(update={"name": f"{corpus.name}+new", "domain": domain})
+
+    train, valid = (list(map(own, corpora)) for corpora in (config.finetuning.train, config.finetuning.valid))
+    return _with_corpora(config, round_folder(config), train + synthetic, config.held_out("valid") + valid)
 
 
 def _old_data(config: Config) -> Config:
     """The config whose shards hold the train corpora in the starting model's ids."""
-    if existing_shards(config):
+    if shards := existing_shards(config):
         prepared, start = TextCodec.load(codec_folder(config)), TextCodec.load(start_model(config))
         shared = [language for language in prepared.factors.languages if language in start.factors.languages]
-        if prepared.fingerprint(shared) == start.fingerprint(shared):
+        changes = [each for each in Plan(config).changes_since(shards) if not each.startswith(_NOT_ABOUT_THE_PAIRS)]
+        if not changes and prepared.fingerprint(shared) == start.fingerprint(shared):
             return config
-    return _with_corpora(config, config.workdir / "replay", config.train, config.valid)
+    return _with_corpora(config, config.workdir / "replay", config.train, config.valid).model_copy(
+        update={"test": config.test}
+    )
 
 
-def _course(config: Config) -> tuple[Course, list[HeldOutSet]]:
+def _course(config: Config, ranks: int) -> tuple[Course, list[HeldOutSet]]:
     settings, new_config = config.finetuning.model_copy(), _new_data(config)
     # Synthetic pairs help most beside as many real ones of their own direction.
     synthetic = {route.direction for corpus in synthetic_corpora(config) for route in config.routes(corpus)}
@@ -124,25 +133,26 @@ def _course(config: Config) -> tuple[Course, list[HeldOutSet]]:
         raise UserError(f"a valid set has the domain '{unknown.pop()}', which no pairs teach; run 'fnmt backtranslate'")
     goal_sets = [each.name for each in valid_sets if each.route in tuned]
     valid_sets += _stand_ins(valid_sets, old.shards, start.codec, settings.check_lines)
+    borrowed = list(_borrowed(valid_sets, tuned))
     identity = {
         **new.shards.manifest.recipe,
         "starting_model": file_digest(start_model(config) / WEIGHTS_FILE),
         "replayed": old.shards.manifest.recipe["train"],
         **config.model_dump(include={"training": {"optimizer"}, "finetuning": {"guard", "check_lines"}}),
     }
-    training = _training_settings(config.training, settings, new.shards)
-    tuning = Tuning(settings, start, goal_sets)
+    training = _training_settings(config.training, settings, new.shards, ranks)
+    tuning = Tuning(settings, start, goal_sets, [each.name for each in borrowed])
     course = Course(
         round_folder(config), training, config.seed, start.codec, start.settings, new, identity, tuning, old
     )
-    return course, valid_sets
+    return course, valid_sets + borrowed
 
 
-def _training_settings(base: Training, own: Finetuning, shards: ShardFolder) -> Training:
+def _training_settings(base: Training, own: Finetuning, shards: ShardFolder, ranks: int) -> Training:
     updates = own.max_updates
     if not updates and not own.max_minutes:
         tokens = sum(shards.manifest.shard_pairs) * (shards.open(0).index["target_length"].mean() + 1)
-        needed = _PASSES * tokens / (base.batch_tokens * base.accumulate * (1 - (own.replay or 0)))
+        needed = _PASSES * tokens / (base.batch_tokens * base.accumulate * ranks * (1 - (own.replay or 0)))
         updates = int(np.clip(needed, _MIN_UPDATES, _MAX_UPDATES))
     changes: dict[str, object] = {
         "max_minutes": own.max_minutes,
@@ -176,6 +186,14 @@ def _stand_ins(valid_sets: list[HeldOutSet], shards: ShardFolder, codec: TextCod
                 if len(sources) == lines:
                     break
             yield HeldOutSet(f"train/{group.corpus}.{route.direction}", route, sources, references)
+
+
+def _borrowed(valid_sets: list[HeldOutSet], tuned: list[Route]) -> Iterator[HeldOutSet]:
+    """For a tuned route without a valid set, its direction's lines show at least that it keeps its language."""
+    for route in sorted(set(tuned) - {each.route for each in valid_sets}):
+        if lender := next((each for each in valid_sets if each.route.direction == route.direction), None):
+            texts = lender.sources[:_ENOUGH_VALID_LINES], lender.references[:_ENOUGH_VALID_LINES]
+            yield HeldOutSet(f"{route.domain}/{lender.name}", route, *texts)
 
 
 def _replace_folder(folder: Path, original: Path) -> None:

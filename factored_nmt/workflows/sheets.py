@@ -1,5 +1,6 @@
 """Translating one spreadsheet into a copy with more columns."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -37,6 +38,8 @@ def translate_sheet(path: Path, output: Path, layout: Layout, answering: Callabl
         raise UserError("name the form's language with --from")
     outcomes = answering().outcomes(document.answers)
     with open_output(output) as file:
+        if output.is_file() or not output.exists():  # private answers stay private
+            os.fchmod(file.fileno(), path.stat().st_mode & 0o666 | 0o600)
         book.write(file, document.additions(outcomes))
     statuses = (outcomes[answer].status for row in document.rows for answer in row)
     return Counter("memory" if status.startswith("memory") else status for status in statuses)

@@ -7,9 +7,10 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
+from factored_nmt.corpus.lines import uncompressed_name
 from factored_nmt.corpus.tables import WORKBOOK_SUFFIXES, is_table
 from factored_nmt.documents.responses import TRANSLATED
-from factored_nmt.errors import Busy, RunError, UserError
+from factored_nmt.errors import Busy, UserError
 from factored_nmt.storage import check_format, exclusive, file_digest, read_json, write_bytes, write_json
 from factored_nmt.workflows.sheets import described
 
@@ -20,7 +21,7 @@ _STALLED_SECONDS = 3600  # a workbook that has been incomplete for so long is br
 
 
 def output_name(path: Path) -> str:
-    plain = Path(path.name.removesuffix(".gz"))
+    plain = uncompressed_name(path)
     return plain.stem + TRANSLATED + path.name[len(plain.stem) :]
 
 
@@ -53,12 +54,12 @@ class Watcher:
         time.sleep(min(self._settle, max(0, youngest + self._settle - time.time())))
         failures = 0
         for each, stamp in new.items():
-            if _stamp(each) != stamp or _is_half_a_workbook(each, stamp):
-                log.info("%s is still arriving", each.name)
-                continue
             try:
+                if _stamp(each) != stamp or _is_half_a_workbook(each, stamp):
+                    log.info("%s is still arriving", each.name)
+                    continue
                 record = self._process(each, files.get(each.name, {}))
-            except (RunError, OSError) as error:  # the service or the disk may recover, so nothing is recorded
+            except Exception as error:  # the service or the disk may recover, so nothing is recorded
                 log.warning("%s will be tried again: %s", each.name, error)
                 failures += 1
                 continue

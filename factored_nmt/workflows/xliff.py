@@ -26,7 +26,7 @@ def translate_xliff(
         found = translator.results(texts, target, source or language or None, domain, items)
         translator.warn_of_flags(found)
         for segment, route, each in zip(own, routes, found, strict=True):
-            near = translator.wording.nearest(segment.text, route.direction, segment.item)
+            near = translator.wording.nearest(segment.plain_text, route.direction, segment.item)
             offer = (
                 Suggestion(near.source, near.target, near.similarity, near.origin)
                 if near and near.differences

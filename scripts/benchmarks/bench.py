@@ -25,7 +25,10 @@ _ENVIRONMENT = {
     "OMP_NUM_THREADS": str(usable_cores()),
 }
 # Sockeye's pins are out of date, and Eole does not declare aiohttp.
-_PEER_PACKAGES = (["eole==0.6.4", "aiohttp", "opusfilter==3.3.1", "sacremoses"], ["--no-deps", "sockeye==3.1.34"])
+_PEER_PACKAGES = (
+    ["eole==0.6.4", "aiohttp", "opusfilter==3.3.1", "py3langid==0.3.0", "sacremoses"],
+    ["--no-deps", "sockeye==3.1.34"],
+)
 
 
 class Bench:

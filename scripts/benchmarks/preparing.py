@@ -111,7 +111,8 @@ def filter_quality(bench: Bench) -> None:
     tuning = np.arange(len(labels)) % 2 == 0  # our rules were chosen on these rows too
 
     def shares(kept: np.ndarray, rows: np.ndarray) -> list[float]:
-        return [100 * kept[rows & (labels == "V")].mean(), *(100 * (~kept)[rows & (labels == x)].mean() for x in "AL")]
+        dropped = (100 * (~kept)[rows & np.isin(labels, list(each))].mean() for each in ("AL", "A", "L"))
+        return [100 * kept[rows & (labels == "V")].mean(), *dropped]
 
     def rows() -> Iterator[list[object]]:
         for name, settings in (("Defaults", Filter()), ("numbers: strict", Filter(numbers="strict"))):
@@ -120,7 +121,7 @@ def filter_quality(bench: Bench) -> None:
             yield [f"fnmt, {name}", *shares(ours, ~tuning), shares(ours, tuning | True)[0]]
             yield ["OpusFilter", *shares(theirs, ~tuning), shares(theirs, tuning | True)[0]]
 
-    print_table("Crawl pairs, %", ["Filter", "V kept", "A dropped", "L dropped", "V kept, all rows"], rows())
+    print_table("Crawl pairs, %", ["Filter", "V kept", "A and L dropped", "A", "L", "V kept, all rows"], rows())
 
     def surveys() -> Iterator[list[object]]:
         for stem, language in _SURVEYS.items():
