@@ -24,6 +24,7 @@ BENCHMARKS = {
     "scale": preparing.at_scale,
     "filters": preparing.filter_quality,
     "audit": tools.audit,
+    "evaluate": tools.evaluate,
     "lookup": tools.memory_lookup,
     "sheet": tools.sheet,
     "server": tools.server,

@@ -2,9 +2,13 @@ import json
 
 import pytest
 import sacrebleu
+from hypothesis import given
+from hypothesis import strategies as st
 from support import fnmt, text_of
 
+from factored_nmt.corpus.lines import read_lines
 from factored_nmt.evaluation.metrics import Scorer
+from factored_nmt.text.normalize import normalize
 
 GERMAN = "Die Kinder spielen heute im Garten."
 
@@ -56,3 +60,20 @@ def test_significance_intervals_and_unseen_lines(tmp_path):
     unseen = [[line for n, line in enumerate(texts[name]) if n not in (1, 2)] for name in ("base", "ref")]
     assert base["unseen"]["bleu"] == pytest.approx(sacrebleu.corpus_bleu(unseen[0], unseen[1:]).score)
     assert "Overlap: 2 of 80 lines" in fnmt(*command, cwd=tmp_path).stdout
+
+
+LINE = st.text("ab, .ä\u00a0", max_size=14)
+
+
+@given(st.lists(st.tuples(LINE, LINE, LINE), min_size=1, max_size=9), st.integers(1, 2))
+def test_counts_equal_sacrebleus(rows, count):
+    outputs, *references = ([normalize(line) for line in side] for side in list(zip(*rows, strict=True))[: count + 1])
+    found = Scorer(references).statistics(outputs)
+    for own, metric in zip(found, (sacrebleu.BLEU(force=True), sacrebleu.CHRF()), strict=True):
+        assert own.tolist() == metric._extract_corpus_statistics(outputs, references)
+
+
+def test_scores_of_real_text_equal_sacrebleus(real_data):
+    outputs, reference = (list(map(normalize, read_lines(real_data / f"news/test.{each}.gz"))) for each in ("fr", "en"))
+    wanted = [metric(outputs, [reference]).score for metric in (sacrebleu.corpus_bleu, sacrebleu.corpus_chrf)]
+    assert list(Scorer([reference]).score(outputs)[:2]) == wanted

@@ -1,4 +1,4 @@
-"""BLEU and chrF, computed by sacreBLEU, each with the signature that makes it comparable."""
+"""BLEU and chrF, with sacreBLEU's tokenizers, formulas and signatures. Tests hold the counts to its own."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -7,6 +7,7 @@ import numpy as np
 from sacrebleu.metrics import BLEU, CHRF
 
 from factored_nmt.errors import UserError
+from factored_nmt.evaluation.ngrams import Ngrams
 from factored_nmt.text.normalize import normalize
 
 RESAMPLES, _SEED = 1000, 12345
@@ -42,16 +43,32 @@ class Scorer:
     def __init__(self, references: Sequence[Sequence[str]], language: str | None = None) -> None:
         if not references[0]:
             raise UserError("the reference is empty, so there is nothing to score")
-        cleaned = [list(map(normalize, reference)) for reference in references]
-        bleu = BLEU(references=cleaned, tokenize=_BLEU_TOKENIZERS.get(language or ""), force=True)
-        self._metrics = bleu, CHRF(references=cleaned)
+        self._metrics = BLEU(tokenize=_BLEU_TOKENIZERS.get(language or "")), CHRF()
+        for metric in self._metrics:
+            metric.num_refs = len(references)  # for the signature
+        self._words, self._characters = zip(*map(self._ngrams, references), strict=True)
 
     def score(self, hypotheses: Sequence[str]) -> Scores:
         return self.score_of(self.statistics(hypotheses))
 
     def statistics(self, hypotheses: Sequence[str]) -> Statistics:
-        cleaned = list(map(normalize, hypotheses))
-        return Statistics(*(np.array(metric._extract_corpus_statistics(cleaned, None)) for metric in self._metrics))
+        words, characters = self._ngrams(hypotheses)
+        lengths = np.sort([each.lengths for each in self._words], axis=0)
+        closest = np.take_along_axis(lengths, np.abs(lengths - words.lengths).argmin(0)[None], 0)[0]
+        bleu = np.column_stack([words.lengths, closest, words.matches(self._words), words.totals])
+        # chrF takes each line's best reference, and ignores an order that the reference is too short for.
+        tables = [
+            (characters.totals * (each.totals > 0), each.totals, characters.matches([each]))
+            for each in self._characters
+        ]
+        chrf = np.array([np.stack(table, axis=2).reshape(len(bleu), -1) for table in tables])
+        scores = [list(map(self._metrics[1]._compute_f_score, own)) for own in chrf.tolist()] if len(chrf) > 1 else [0]
+        return Statistics(bleu, chrf[np.argmax(scores, axis=0), np.arange(len(bleu))])
+
+    def _ngrams(self, lines: Sequence[str]) -> tuple[Ngrams, Ngrams]:
+        (bleu, chrf), cleaned = self._metrics, list(map(normalize, lines))
+        words = Ngrams.of_words([bleu.tokenizer(line.rstrip()).split() for line in cleaned], _BLEU_ORDER)
+        return words, Ngrams.of_characters(["".join(line.split()) for line in cleaned], chrf.char_order)
 
     def score_of(self, statistics: Statistics) -> Scores:
         bleu, chrf = (

@@ -3,6 +3,7 @@
 import asyncio
 import random
 import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from itertools import cycle, islice
@@ -13,6 +14,7 @@ from rapidfuzz import fuzz, process
 
 from benchmarks.bench import FNMT, Bench, print_table
 from factored_nmt.corpus.lines import read_lines, write_line_groups
+from factored_nmt.hardware import usable_cores
 from factored_nmt.memory.near import MIN_SIMILARITY
 from factored_nmt.memory.wording import Wording
 from factored_nmt.records import Direction
@@ -30,6 +32,22 @@ def audit(bench: Bench) -> None:
         [name, bench.run([*FNMT, "audit", "--lang", "de", "de", *own], folder / "log")] for name, own in cases.items()
     )
     print_table("Auditing a million lines", ["Options", "Seconds"], rows)
+
+
+def evaluate(bench: Bench) -> None:
+    """BLEU and chrF of five systems with the paired bootstrap, as whole commands, beside sacreBLEU on all cores."""
+    folder, chance = bench.fresh("evaluate"), random.Random(0)
+    write_line_groups(folder / "ref", [lines := list(read_lines(bench.data / "news/valid.de.gz"))])
+    for name in (systems := list("abcde")):  # the reference, with a third of its words replaced
+        words = " ".join(lines).split()
+        spoilt = (
+            " ".join(chance.choice([word, word, chance.choice(words)]) for word in line.split()) for line in lines
+        )
+        write_line_groups(folder / name, [spoilt])
+    ours = bench.run([*FNMT, "evaluate", "--ref", "ref", *systems], folder / "log")
+    peer = [sys.executable, "-m", "sacrebleu", "ref", "-i", *systems, "-m", "bleu", "chrf", "--paired-bs", "-f", "text"]
+    theirs = min(bench.run([*peer, "--paired-jobs", jobs], folder / "log") for jobs in (1, usable_cores()))
+    print_table("Evaluating five systems", ["fnmt, s", "sacreBLEU, s", "Ratio"], [[ours, theirs, theirs / ours]])
 
 
 def memory_lookup(bench: Bench) -> None:

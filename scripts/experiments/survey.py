@@ -81,11 +81,7 @@ def main() -> None:
         for way, forward in (("backward", False), ("forward", True)):
             candidates[f"Survey + {way}, by the {maker} model"] = model(systems.with_synthetic(maker, forward))
     table("by_round", candidates | dict(ours("by_round")))
-    alone = systems.survey_only("shuffled")
-    table(
-        "shuffled",
-        {"Survey only": model(alone), "With the memory": model(alone, "shuffled"), "Lookup alone": lookup("shuffled")},
-    )
+    table("shuffled", {"Survey only": model(systems.survey_only("shuffled"))} | dict(ours("shuffled")))
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ _SETTINGS = {
     "subwords": {"vocab_size": 8000},
     "model": {"width": 192, "feed_forward": 512, "encoder_layers": 4},
     "training": {"max_updates": 1600, "validate_every": 1600, "valid_lines": 0},
-    "finetuning": {"max_updates": 700, "checks": 2, "check_lines": 500},
+    "finetuning": {"max_updates": 1600, "learning_rate": 0.003, "replay": 0.2, "checks": 2, "check_lines": 500},
 }
 # How often a wording recurs tells which one is standard, and cards and amounts are adapted to each country.
 _SURVEY_FILTER = {"drop_duplicates": False, "drop_identical": False, "numbers": "ignore"}
