@@ -147,7 +147,7 @@ def test_a_paragraph_is_its_sentences(translator, sample):
 
 @pytest.mark.parametrize("line", ["the garden and my sister " * 1000, "garden" * 2000], ids=["words", "one word"])
 def test_an_endless_sentence_is_cut_and_none_of_it_is_lost(translator, line):
-    segments = translator._planner.segments(line, Route("en", "de", "everyday"))
+    segments = translator._lines._planner.segments(line, Route("en", "de", "everyday"))
     assert "".join(segment.text for segment in segments).replace(" ", "") == line.replace(" ", "")
     assert max(len(segment.ids) for segment in segments) < 60
     assert len(german(translator, line)) > len(segments)

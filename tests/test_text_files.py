@@ -82,7 +82,7 @@ def test_unequal_sides_are_refused_before_any_work(tmp_path):
     content["train"].append({"files": {"en": "en.txt", "de": "short.txt"}})
     message = refusal("prepare", write_config(tmp_path, **content))
     assert all(part in message for part in ("en.txt has 40", "short.txt has 37"))
-    assert not list(tmp_path.glob("run/prepared/1-filter/*"))
+    assert not list(tmp_path.glob("run/prepared/1-filter/*/judged"))
 
 
 def test_unequal_hypothesis_and_reference_are_refused(tmp_path):

@@ -90,6 +90,13 @@ class Corpus(Section):
     def possible_directions(self) -> list[Direction]:
         return [direction for pair in permutations(self.sides, 2) if self.serves(direction := Direction(*pair))]
 
+    @field_validator("file", mode="before")
+    @classmethod
+    def _is_one_path(cls, given: object) -> object:
+        if isinstance(given, dict):
+            raise ValueError("this is one path; did you mean 'files'?")
+        return given
+
     @field_validator("files", "columns")
     @classmethod
     def _key_by_language_code(cls, given: dict[str, Value]) -> dict[str, Value]:
