@@ -173,7 +173,11 @@ def _stand_ins(valid_sets: list[HeldOutSet], shards: ShardFolder, codec: TextCod
     sizes: Counter[Direction] = Counter()
     for each in valid_sets:
         sizes[each.route.direction] += len(set(each.sources))
-    for number, group in sorted(enumerate(shards.manifest.groups), key=lambda entry: -entry[1].pairs):
+    # The largest corpus, of the valid set's own domain if there is one.
+    watched = {each.route for each in valid_sets}
+    for number, group in sorted(
+        enumerate(shards.manifest.groups), key=lambda e: (e[1].route not in watched, -e[1].pairs)
+    ):
         if group.pairs and sizes[(route := group.route).direction] < _ENOUGH_VALID_LINES:
             sizes[route.direction] = _ENOUGH_VALID_LINES
             sources: list[str] = []

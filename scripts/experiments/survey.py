@@ -68,9 +68,8 @@ def ours(split: str) -> Iterator[tuple[str, System]]:
     yield "Mixed, with the domain factor", model(systems.mixed(split, with_factor=True))
     yield "Then guarded fine-tuning", model(tuned := systems.finetuned(split))
     yield "Then the memory", model(tuned, split)
-    if split == "by_round":  # only this test set has its fills in brackets
-        write_line_groups(fills := systems.FOLDER / "fills.tsv", [["en\tde", "[country]\tDeutschland"]])
-        yield "Then `[country]` filled in", model(tuned, split, fills)
+    write_line_groups(fills := systems.FOLDER / "fills.tsv", [["en\tde", "[country]\tDeutschland"]])
+    yield "Then `[country]` filled in", model(tuned, split, fills)
     yield "Lookup alone", lookup(split)
 
 
