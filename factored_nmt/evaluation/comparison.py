@@ -50,7 +50,7 @@ def failure(comparison: dict[str, Any], max_percent: float) -> str | None:
 
 def _system(name: str, entries: list[Entry]) -> dict[str, Any]:
     produced: dict[str, Counter[str]] = defaultdict(Counter)
-    for audit in (entry.audit for entry in entries):
+    for audit in (entry.audit for entry in entries if entry.row.trained):
         own = {audit.language: audit.lines - audit.wrong - audit.undecided, "undecided": audit.undecided}
         produced[audit.language].update(audit.wrong_languages + Counter(own))
     totals = {
