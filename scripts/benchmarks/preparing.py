@@ -57,7 +57,7 @@ def against_scripts(bench: Bench) -> None:
 
 
 def at_scale(bench: Bench) -> None:
-    """Speed, memory of all processes, and disk, for 2 and 20 million pairs that each join two real ones."""
+    """Speed, memory of all processes, and disk, for 2 and 20 million pairs that each join the halves of two real ones."""
     sides = {
         side: [line for stem in _STEMS["fr"] for line in raw_lines(bench.data / f"{stem}.{side}.gz")]
         for side in ("en", "fr")
@@ -69,10 +69,15 @@ def at_scale(bench: Bench) -> None:
             files = {side: folder / f"corpus.{side}.zst" for side in sides}
             for side, lines in sides.items():
                 random = np.random.default_rng(0)
+                cuts = [line.find(b" ", len(line) // 2) % (len(line) + 1) for line in lines]
+                heads, tails = (
+                    [line[:cut] for line, cut in zip(lines, cuts, strict=True)],
+                    [line[cut:] for line, cut in zip(lines, cuts, strict=True)],
+                )
                 with xopen(files[side], "wb", compresslevel=1) as file:
                     for _ in range(millions * 10):
                         picks = random.integers(len(lines), size=(100_000, 2)).tolist()
-                        file.write(b"".join([b"%s %s\n" % (lines[one], lines[other]) for one, other in picks]))
+                        file.write(b"".join([b"%s%s\n" % (heads[one], tails[other]) for one, other in picks]))
             seconds, megabytes = bench.run_measured(
                 [*FNMT, "prepare", _config(folder, [files])], folder.with_suffix(".log")
             )

@@ -1,16 +1,21 @@
 """The tools around the model, at the sizes that users bring."""
 
 import asyncio
+import io
 import random
 import subprocess
 import sys
 import time
+import zipfile
 from collections.abc import Iterator
 from itertools import cycle, islice
+from pathlib import Path
 from urllib.parse import urlencode
+from xml.sax.saxutils import escape
 
 import xlsxwriter
 from rapidfuzz import fuzz, process
+from xlsxwriter.utility import xl_col_to_name
 
 from benchmarks.bench import FNMT, Bench, print_table
 from factored_nmt.corpus.lines import read_lines, write_line_groups
@@ -91,16 +96,7 @@ def sheet(bench: Bench) -> None:
 
     def rows() -> Iterator[list[object]]:
         for size in (79_000, 790_000):
-            chance = random.Random(0)
-            with xlsxwriter.Workbook(folder / "wave.xlsx", {"constant_memory": True, "use_zip64": True}) as book:
-                page = book.add_worksheet()
-                page.write_row(0, 0, ["language", "answer", *(f"v{number}" for number in range(48))])
-                for row in range(1, size + 1):
-                    page.write_string(row, 0, "de_DE")
-                    if row % 79 < 13:
-                        page.write_string(row, 1, " ".join(chance.sample(lines, chance.choice((1, 1, 2)))))
-                    for column, value in enumerate(chance.choices(range(11), k=48), 2):
-                        page._write_number(row, column, value)
+            _write_wave(folder / "wave.xlsx", size, lines)
             command = [*FNMT, "sheet", "wave.xlsx", "-m", bench.options.model[0].resolve(), "--column", "answer"]
             yield [
                 f"{size:,}",
@@ -108,6 +104,28 @@ def sheet(bench: Bench) -> None:
             ]
 
     print_table("fnmt sheet", ["Rows", "Seconds", "Peak MB"], rows())
+
+
+def _write_wave(path: Path, size: int, lines: list[str]) -> None:
+    """The rows are written as XML, since a library would take minutes."""
+    with xlsxwriter.Workbook(empty := io.BytesIO()) as book:
+        book.add_worksheet().write_row(0, 0, ["language", "answer", *(f"v{number}" for number in range(48))])
+    chance, text = random.Random(0), '<c r="{}{}" t="inlineStr"><is><t>{}</t></is></c>'
+    codes = [
+        "".join(f'<c r="{xl_col_to_name(n)}#"><v>{chance.randrange(11)}</v></c>' for n in range(2, 50))
+        for _ in range(999)
+    ]
+    with zipfile.ZipFile(empty) as old, zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as new:
+        for name in old.namelist():
+            head, end, tail = old.read(name).partition(b"</sheetData>")
+            with new.open(name, "w") as file:
+                file.write(head.replace(b"A1:AX1", b"A1:AX%d" % (size + 1)))
+                for row in range(2, size + 2) if end else ():
+                    cells = text.format("A", row, "de_DE")
+                    if row % 79 < 13:
+                        cells += text.format("B", row, escape(" ".join(chance.sample(lines, chance.choice((1, 1, 2))))))
+                    file.write(f'<row r="{row}">{cells}{chance.choice(codes).replace("#", str(row))}</row>'.encode())
+                file.write(end + tail)
 
 
 def server(bench: Bench) -> None:
