@@ -57,7 +57,7 @@ def against_scripts(bench: Bench) -> None:
 
 
 def at_scale(bench: Bench) -> None:
-    """Speed, memory of all processes, and disk, for 2 and 20 million pairs that each join the halves of two real ones."""
+    """Speed, memory of all processes, and disk, for 2 and 20 million pairs made of halves of real ones."""
     sides = {
         side: [line for stem in _STEMS["fr"] for line in raw_lines(bench.data / f"{stem}.{side}.gz")]
         for side in ("en", "fr")
