@@ -1,6 +1,7 @@
 """Picks an engine, sorts sentences into batches of similar length, and keeps every core busy."""
 
 import math
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -21,6 +22,7 @@ Result = TypeVar("Result")
 PRECISIONS = ("auto", "int8", "bf16", "fp32")
 _USUAL_BEAM = 5
 _MIN_BATCH_TOKENS = 32  # below this, a second thread costs more than it saves
+_MIN_BATCH_TOKENS_BESIDE_OTHERS = 400  # another caller already keeps a core busy
 
 
 def choose_engine(ensemble: Ensemble, device: str, precision: str) -> Engine:
@@ -47,6 +49,7 @@ class Decoder:
         self._threads = (threads or usable_cores()) if self.engine.is_single_threaded else 1
         self._pool = ThreadPoolExecutor(self._threads)
         self._searched = 0
+        self._callers: set[int] = set()
         self._logits_in_a_row = sum(model.settings.shape.target_vocab_size for model in ensemble.models)
 
     def search(
@@ -92,7 +95,8 @@ class Decoder:
 
     def _in_batches(self, lengths: list[int], run: Callable[[list[int]], list[Result]], beam: int) -> list[Result]:
         most = self.engine.batch_tokens * _USUAL_BEAM // max(beam, _USUAL_BEAM)
-        budget = min(most, max(_MIN_BATCH_TOKENS, (sum(lengths) + len(lengths)) // self._threads + 1))
+        fewest = _MIN_BATCH_TOKENS_BESIDE_OTHERS if self._callers else _MIN_BATCH_TOKENS
+        budget = min(most, max(fewest, (sum(lengths) + len(lengths)) // self._threads + 1))
         most_sentences = max(1, self.engine.batch_logits // (beam * self._logits_in_a_row))
         order = sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True)
         batches, first = [], 0
@@ -102,6 +106,10 @@ class Decoder:
             first += size
         apply = self._pool.map if len(batches) > 1 and self._threads > 1 else map
         results: dict[int, Result] = {}
-        for rows, found in zip(batches, apply(run, batches), strict=True):
-            results.update(zip(rows, found, strict=True))
+        self._callers.add(threading.get_ident())
+        try:
+            for rows, found in zip(batches, apply(run, batches), strict=True):
+                results.update(zip(rows, found, strict=True))
+        finally:
+            self._callers.discard(threading.get_ident())
         return [results[row] for row in range(len(lengths))]

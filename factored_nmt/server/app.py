@@ -21,6 +21,7 @@ from factored_nmt.text.tokenizer import Abbreviations
 from factored_nmt.translator import Translator
 
 log = logging.getLogger(__name__)
+_WORKERS = 2
 _FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
 _PAGE_POLICY = (
     "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'unsafe-inline'; frame-ancestors 'none'"
@@ -50,7 +51,7 @@ _TRANSLATION_API = {
 
 def create_app(translators: Mapping[str, Translator], token: str | None) -> ASGIApp:
     app = FastAPI(title="fnmt", version=version("factored_nmt"), redoc_url=None, redirect_slashes=False)
-    catalogue, batcher, static = Catalogue(translators), Batcher(), files("factored_nmt.server") / "static"
+    catalogue, batcher, static = Catalogue(translators), Batcher(_WORKERS), files("factored_nmt.server") / "static"
 
     async def translate(request: Request, model: str | None) -> Response:
         if batcher.is_full:

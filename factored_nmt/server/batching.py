@@ -1,4 +1,4 @@
-"""One thread translates. Whatever arrives while it works becomes its next batch, so no request waits for company."""
+"""Whatever arrives while the translators work becomes the next batch, so no request waits for company."""
 
 import asyncio
 import threading
@@ -24,11 +24,13 @@ class _Request(NamedTuple):
 
 
 class Batcher:
-    def __init__(self) -> None:
+    def __init__(self, workers: int = 1) -> None:
+        """With two workers, no core idles while one batch ends and its replies go out."""
         self._waiting: deque[_Request] = deque()
         self._characters = 0
         self._arrived = threading.Condition()
-        threading.Thread(target=self._work, daemon=True).start()
+        for _ in range(workers):
+            threading.Thread(target=self._work, daemon=True).start()
 
     @property
     def is_full(self) -> bool:
