@@ -4,13 +4,9 @@ from collections import Counter, defaultdict
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from rapidfuzz import fuzz
-
 from factored_nmt.corpus.bitext import Entry
 from factored_nmt.memory.near import NearIndex, differences
 from factored_nmt.text.normalize import normalize
-
-_COMPARED = 50
 
 
 class Match(NamedTuple):
@@ -51,24 +47,15 @@ class Memory:
         return NearIndex(list(self._by_source))
 
     def _choose(self, key: str, item: str, country: str) -> Match:
-        """By country, then by item, then by frequency. Of equally frequent ones, the most typical, or the latest."""
+        """By country, then by item, then by frequency. Of equally frequent ones, the latest."""
 
         def closeness(entry: Entry) -> tuple[bool, bool]:
             return entry.country == country != "", entry.item.casefold() == item.casefold() != ""
 
         best = max(map(closeness, self._by_source[key]))
         entries = [entry for entry in self._by_source[key] if closeness(entry) == best]
-        latest = {lookup_key(entry.target): entry for entry in entries}
-        counts = Counter(lookup_key(entry.target) for entry in entries)
-        common = counts.most_common(_COMPARED)
-        tied = [target for target, count in common if count == common[0][1]]
-        places = {id(entry): place for place, entry in enumerate(entries)} if len(tied) > 1 else {}
-
-        def standing(target: str) -> tuple[int, int]:
-            return sum(round(fuzz.ratio(target, other)) * count for other, count in common), places[id(latest[target])]
-
-        target = max(tied, key=standing) if len(tied) > 1 else tied[0]
-        entry = latest[target]
+        counts = Counter(targets := [lookup_key(entry.target) for entry in entries])
+        target, entry = max(zip(reversed(targets), reversed(entries), strict=True), key=lambda each: counts[each[0]])
         details = [f"{entry.file}:{entry.place}", entry.item, entry.country]
         details += [f"{counts[target]} of {len(entries)}"] if len(entries) > 1 else []
         wording = "\n".join(map(normalize, entry.target.strip().split("\n")))
