@@ -27,7 +27,7 @@ from factored_nmt.training.learner import Learner
 from factored_nmt.training.monitor import Monitor
 from factored_nmt.training.sampling import PairStream, Position, group_rates
 from factored_nmt.training.stopping import StopRequest
-from factored_nmt.training.tuning import Tuning
+from factored_nmt.training.tuning import BACK_OFFS, Tuning
 from factored_nmt.training.validation import Results, Validator, overall_score
 
 log = logging.getLogger(__name__)
@@ -198,6 +198,8 @@ class Trainer:
 
     def _judge_tuning(self, tuning: Tuning, results: Results) -> None:
         progress = self.progress
+        if progress.finished(self.settings):
+            results = self._back_off(tuning, results)
         # Only between the evenly spread checks does the rate fall enough to show whether a dip is shrinking.
         is_spread = self._checks_reached() > progress.checks_passed
         verdict = tuning.judge(results, self._at_start, progress.chrf_loss if is_spread else 0.0)
@@ -222,6 +224,17 @@ class Trainer:
             )
         if self._monitor:
             self._monitor.record_rejection(verdict.faults, consequence)
+
+    def _back_off(self, tuning: Tuning, results: Results) -> Results:
+        """With no budget left to mend a fault, a point on the way from the starting weights often keeps the gain."""
+        for _ in range(BACK_OFFS):
+            if not (faults := tuning.judge(results, self._at_start, 0.0).faults):
+                break
+            if self._monitor:
+                self._monitor.record_rejection(faults, "Moving the weights a third of the way back to the start")
+            self.learner.restart_from(tuning.backed_off(weights_of(self.learner.network)))
+            results = self._validate(self._model(), "valid")
+        return results
 
     def _try_average(self) -> None:
         progress = self.progress

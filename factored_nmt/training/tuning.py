@@ -7,12 +7,13 @@ from statistics import fmean
 from typing import NamedTuple
 
 from factored_nmt.config.schema import Finetuning
-from factored_nmt.model.folder import Model
+from factored_nmt.model.folder import Model, Weights
 from factored_nmt.training.validation import Results
 
 # A run makes some dozens of comparisons, so two standard errors would often raise a false alarm.
 _STANDARD_ERRORS = 2.5
 _MAX_DIP = 0.15
+BACK_OFFS = 4
 
 
 class Verdict(NamedTuple):
@@ -35,6 +36,9 @@ class Tuning:
     def replay_share(self, rollbacks: int) -> float:
         """Each rollback halves the share of the new data."""
         return 1 - (1 - (self.settings.replay or 0)) / 2**rollbacks
+
+    def backed_off(self, weights: Weights) -> Weights:
+        return {name: own + (self.start.weights[name] - own) / 3 for name, own in weights.items()}
 
     def score(self, results: Results, update: int) -> float:
         """Without a guard or a valid set to go by, later is better."""
