@@ -1,14 +1,13 @@
 """The text of a config's corpora, whatever their format."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
 from pathlib import Path
 
 from factored_nmt.config.data import Corpus
 from factored_nmt.config.schema import Config
 from factored_nmt.corpus import tmx, tsv
 from factored_nmt.corpus.bitext import read_bitext
-from factored_nmt.corpus.lines import raw_line_groups, read_aligned
+from factored_nmt.corpus.lines import raw_lines, read_aligned
 from factored_nmt.corpus.tables import is_table
 from factored_nmt.errors import UserError
 from factored_nmt.records import Direction, HeldOutSet
@@ -21,7 +20,7 @@ def raw_rows(corpus: Corpus, languages: Sequence[str]) -> Iterator[Sequence[byte
     """Training text, which may be faulty. Aligned files are read one language at a time."""
     path = corpus.path(languages[0])
     if corpus.files:
-        return zip(chain.from_iterable(raw_line_groups(path)))
+        return zip(raw_lines(path))
     if corpus.languages:
         return ([text.encode() for text in row] for row in _named_rows(path, languages))
     rows = tsv.read_columns(path, [corpus.columns[language] for language in languages], corpus.header)

@@ -34,9 +34,9 @@ class DelimitedFile:
             self._encoding, self._is_unicode = encoding, False
         sample = list(islice(self._lines(), SAMPLE_ROWS))
         self._delimiter = max(_DELIMITERS, key=lambda each: _fit(sample, each, ".tsv" in path.suffixes))
-        quotes = islice(dropwhile(lambda line: '"' not in line, self._lines()), SAMPLE_ROWS)
-        plain = self._delimiter == "\t" and not is_quoted([line.rstrip("\r\n").encode() for line in quotes])
-        self._quoting = csv.QUOTE_NONE if plain and any('"' in line for line in self._lines()) else csv.QUOTE_MINIMAL
+        from_first_quote = dropwhile(lambda line: '"' not in line, self._lines() if self._delimiter == "\t" else ())
+        quotes = [line.rstrip("\r\n").encode() for line in islice(from_first_quote, SAMPLE_ROWS)]
+        self._quoting = csv.QUOTE_NONE if quotes and not is_quoted(quotes) else csv.QUOTE_MINIMAL
 
     def width(self, _: str) -> int:
         return max((len(row) for row, _ in self._records()), default=0)
