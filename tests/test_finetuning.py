@@ -26,6 +26,7 @@ from factored_nmt.config.schema import Finetuning
 from factored_nmt.model.folder import Model
 from factored_nmt.text.language_id import LanguageIdentifier
 from factored_nmt.training.tuning import Tuning
+from factored_nmt.workflows.finetune import _replace_folder
 
 QUICK = "finetuning.max_updates=120", "finetuning.checks=2", "finetuning.check_lines=100", "test=[]"
 HARSH = "finetuning.replay=0", "finetuning.learning_rate=0.01"
@@ -193,3 +194,18 @@ def test_new_text_takes_the_default_domain_and_cannot_bring_back_split_off_lines
     (found,) = json.loads((tmp_path / "rounds/1/reports/data.json").read_text())["corpora"]
     assert found["domain"] == "everyday"
     assert found["dropped"]["overlap"] >= 100
+
+
+@pytest.mark.parametrize(("before", "is_kept"), [("round", False), ("own", True), ("link", True)])
+def test_publishing_deletes_only_a_copy_of_a_rounds_model(tmp_path, before, is_kept):
+    for name, content in {"rounds/1/model": "round", "rounds/2/model": "new", "old": before}.items():
+        (tmp_path / name).mkdir(parents=True)
+        (tmp_path / name / "weights.safetensors").write_text(content)
+    if before == "link":
+        (tmp_path / "finetuned").symlink_to(tmp_path / "old")
+    else:
+        (tmp_path / "old").rename(tmp_path / "finetuned")
+    _replace_folder(tmp_path / "finetuned", tmp_path / "rounds/2/model")
+    assert (tmp_path / "finetuned/weights.safetensors").read_text() == "new"
+    kept = [(each / "weights.safetensors").read_text() for each in tmp_path.glob("finetuned.before-*")]
+    assert kept == [before] * is_kept

@@ -3,6 +3,7 @@
 import logging
 import os
 import shutil
+import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import nullcontext
@@ -201,7 +202,12 @@ def _borrowed(valid_sets: list[HeldOutSet], tuned: list[Route]) -> Iterator[Held
 
 
 def _replace_folder(folder: Path, original: Path) -> None:
-    """The old content stays in its own round's folder."""
+    """Only a copy of some round's model is deleted. Anything else, a link included, is moved aside."""
+    weights = folder / WEIGHTS_FILE
+    of_rounds = map(file_digest, folder.parent.glob(f"rounds/*/model/{WEIGHTS_FILE}"))
+    if folder.is_symlink() or (folder.exists() and not (weights.is_file() and file_digest(weights) in of_rounds)):
+        kept = folder.rename(folder.with_name(f"{folder.name}.before-{time.strftime('%Y%m%d-%H%M%S')}"))
+        log.warning("%s was no copy of a round's model, and is kept as %s", folder, kept.name)
     with replacing(folder) as scratch:
         shutil.copytree(original, scratch)
-        remove(folder.resolve())
+        remove(folder)
