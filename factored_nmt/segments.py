@@ -1,5 +1,6 @@
 """From lines of real text to their translations, by way of sentences and pieces. `Translator` is its public face."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, cached_property
@@ -10,7 +11,7 @@ import numpy as np
 from factored_nmt.decoding import terms
 from factored_nmt.decoding.decoder import Decoder
 from factored_nmt.decoding.guard import Guard, Output
-from factored_nmt.decoding.search import Search
+from factored_nmt.decoding.search import Hypothesis, Search
 from factored_nmt.decoding.stepping import Source
 from factored_nmt.memory.terms import Term
 from factored_nmt.memory.wording import Wording
@@ -36,6 +37,28 @@ class Translation(NamedTuple):
     """The guard found it in another language, and could not mend that."""
     origin: str = MODEL
     """`model`, `glossary`, or `memory` and the entry's place. For several sentences, each different one."""
+    pieces: int = 0
+    """How many the model wrote, the end of each sentence included."""
+    mark: str = ""
+    """With an estimator: `keep`, `post-edit` or `redo`."""
+    hter: float | None = None
+    """With an estimator: the share of words that it expects to be edited."""
+
+    @property
+    def model_confidence(self) -> float | None:
+        """The geometric mean of its pieces' probabilities. A model can be sure and wrong."""
+        return math.exp(self.log_probability / self.pieces) if self.pieces else None
+
+    @property
+    def quality(self) -> str:
+        """For a spreadsheet's cell."""
+        if self.mark:
+            return self.mark if self.hter is None else f"{self.mark} (HTER {self.hter:.2f})"
+        return "" if self.model_confidence is None else f"model confidence {self.model_confidence:.2f}"
+
+    @staticmethod
+    def of(text: str, found: Hypothesis, wrong_language: bool = False) -> "Translation":
+        return Translation(text, *found[1:], wrong_language, pieces=len(found.ids) + 1)
 
     @staticmethod
     def joined(text: str, parts: Sequence["Translation"], inner: Sequence["Translation"] = ()) -> "Translation":
@@ -46,6 +69,7 @@ class Translation(NamedTuple):
             all(part.complete for part in (*parts, *inner)),
             any(part.wrong_language for part in (*parts, *inner)),
             " + ".join(dict.fromkeys(part.origin for part in parts if part.text.strip())) or MODEL,
+            sum(part.pieces for part in parts),
         )
 
 
@@ -106,7 +130,7 @@ class LineTranslator:
         found = self._search([segments[row] for row in rows], replace(search, allow_empty=False), count)
         retry, to_align = [], []
         for row, outputs in zip(rows, found, strict=True):
-            results[row] = [Translation(text, *hypothesis[1:], wrong) for hypothesis, text, wrong in outputs]
+            results[row] = [Translation.of(text, hypothesis, wrong) for hypothesis, text, wrong in outputs]
             if not (marked := segments[row].marked):
                 continue
             if not all(marked.keeps_stand_ins(each.text) for each in results[row]):

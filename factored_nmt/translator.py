@@ -42,6 +42,7 @@ class Translator:
         glossary: Paths = None,
         fills: Paths = None,
         country: str | None = None,
+        qe: str | os.PathLike[str] | None = None,
         beam: int | None = None,
         length_penalty: float | None = None,
         weights: Sequence[float] | None = None,
@@ -85,6 +86,11 @@ class Translator:
         self._factor_ids = cache(self.codec.factors.ids)
         self._max_pieces = max(settings.longest_source, _MIN_SEGMENT_PIECES)
         self.wording = Wording(memory, glossary, fills, country)
+        self._marker = None
+        if qe:
+            from factored_nmt.quality.marks import Marker  # imports torch
+
+            self._marker = Marker(Path(qe), device)
 
     @overload
     def translate(self, text: str, to: str | None = ..., source: str | None = ..., domain: str | None = ...) -> str: ...
@@ -144,7 +150,9 @@ class Translator:
         domain: str | None = None,
     ) -> list[list[Translation]]:
         """Up to `count` translations of each line, best first. The k-th joins the k-th of each of its sentences."""
-        return self._n_best(lines, self.routes(lines, to, source, domain), count)
+        found = self._n_best(lines, routes := self.routes(lines, to, source, domain), count)
+        best = self._marked(lines, routes, [each[0] for each in found])
+        return [[first, *each[1:]] for first, each in zip(best, found, strict=True)]
 
     def translate_ids(self, sources: Sequence[Source], count: int = 1) -> list[list[Hypothesis]]:
         """Search with no text processing and no pruning. An empty source gives an empty hypothesis."""
@@ -167,7 +175,7 @@ class Translator:
             sources.append(Source(self.codec.encode(line, route.source), self._factor_ids(route.target, route.domain)))
             targets.append(self.codec.encode(translation, route.target, as_target=True))
         scored = self.score_ids(sources, targets)
-        return [Translation(pair[1], *found[1:]) for pair, found in zip(pairs, scored, strict=True)]
+        return [Translation.of(pair[1], found) for pair, found in zip(pairs, scored, strict=True)]
 
     def score_ids(self, sources: Sequence[Source], targets: Sequence[Sequence[int]]) -> list[Hypothesis]:
         for ids in (*(source.ids for source in sources), *targets):
@@ -184,7 +192,9 @@ class Translator:
         target = factors.target(to)
         domain = factors.domain(domain, target)
         candidates = [factors.source(source)] if source else [each for each in factors.sources if each != target]
-        self.wording.require([Direction(candidate, target) for candidate in candidates])
+        self.wording.require(directions := [Direction(candidate, target) for candidate in candidates])
+        if self._marker:
+            self._marker.require(directions)
         if len(candidates) <= 1:
             return [Route((candidates or factors.sources)[0], target, domain)] * len(lines)
         return [Route(language, target, domain) for language in self.identifier.most_likely(lines, candidates)]
@@ -224,7 +234,18 @@ class Translator:
                 parts[::2] = [line.text for line in each]
                 own = each[0] if len(each) == 1 else Translation.joined("".join(parts), each)
             results.append(own)
-        return results
+        return self._marked(texts, [own[0] for own in routes], results)
+
+    def _marked(self, texts: Sequence[str], routes: Sequence[Route], found: list[Translation]) -> list[Translation]:
+        if not self._marker:
+            return found
+        rows = [row for row, each in enumerate(found) if each.pieces]  # the rest is approved, or has no letters
+        marks = self._marker.marks([(texts[row], found[row].text, routes[row].direction) for row in rows])
+        marked = [each._replace(mark=self._marker.KEEP) for each in found]
+        for row, (mark, hter) in zip(rows, marks, strict=True):
+            is_broken = found[row].wrong_language or not found[row].complete
+            marked[row] = found[row]._replace(mark=self._marker.REDO if is_broken else mark, hter=hter)
+        return marked
 
     def _n_best(self, lines: Sequence[str], routes: Sequence[Route], count: int) -> list[list[Translation]]:
         search = self._search_for(count)

@@ -46,7 +46,12 @@ def tables(title: str, model: type[BaseModel]) -> Iterator[str]:
 
 
 def reference() -> str:
-    sections = {"Top level": schema.Config, "A corpus": data.Corpus, "A corpus' split": data.Split}
+    sections = {
+        "Top level": schema.Config,
+        "A corpus": data.Corpus,
+        "A corpus' split": data.Split,
+        "A corpus' mix": data.Mix,
+    }
     sections |= {key: field.annotation for key, field in schema.Config.model_fields.items() if not field.description}
     sections |= {"download": schema.Download, "A file under download.files": schema.RemoteFile}
     return INTRODUCTION + "\n".join(line for title, model in sections.items() for line in tables(title, model)) + "\n"

@@ -116,8 +116,7 @@ class _Names:
     def _filled(self, name: str, row: tuple[str, ...]) -> Path:
         for field, value in zip(("{src}", "{tgt}", "{domain}"), row, strict=True):
             name = name.replace(field, value)
-        for output in self._outputs:
-            options.protect_inputs(output, Path(name))
+        options.protect_files(self._outputs, [Path(name)])
         return Path(name)
 
 

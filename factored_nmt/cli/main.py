@@ -9,7 +9,21 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from factored_nmt.cli import audit, convert, evaluate, pieces, review, serve, sheet, submit, system, translate
+from factored_nmt.cli import (
+    attention,
+    audit,
+    convert,
+    evaluate,
+    expressions,
+    pieces,
+    quality,
+    review,
+    serve,
+    sheet,
+    submit,
+    system,
+    translate,
+)
 from factored_nmt.errors import Interrupted, RunError, UserError
 
 _STYLE = {"add_completion": False, "rich_markup_mode": None, "pretty_exceptions_enable": False}
@@ -41,10 +55,12 @@ _COMMANDS = (
     *(system.run, system.prepare, system.train, system.backtranslate, system.finetune, system.test),
     *(translate.translate, translate.score, pieces.encode, pieces.decode),
     *(review.review, sheet.sheet, serve.serve),
-    *(evaluate.evaluate, audit.audit, submit.submit, convert.average),
+    *(evaluate.evaluate, audit.audit, attention.attention, submit.submit, convert.average),
 )
 app = _group("fnmt", str(_options.__doc__), {function.__name__: function for function in _COMMANDS})
 app.callback()(_options)
+app.add_typer(_group("qe", "Estimate the quality of translations that have no reference.", quality.COMMANDS))
+app.add_typer(_group("mwe", "Extract multi-word expressions, and test how they are translated.", expressions.COMMANDS))
 app.add_typer(_group("import", "Read a model from another toolkit.", convert.IMPORTS))
 app.add_typer(
     _group("export", "Write a model or its data for another toolkit.", convert.EXPORTS | {"tmx": review.export_tmx})

@@ -41,6 +41,7 @@ Memories = Annotated[
 Glossaries = Annotated[list[Path] | None, Option("--glossary", help="A table of terms that the output must use.")]
 Fills = Annotated[list[Path] | None, Option("--fills", help="A table of what replaces [country] and the like.")]
 Country = Annotated[str | None, Option(help="Whose entries of those three come first. Default: as in --to de-AT.")]
+Qe = Annotated[Path | None, Option("--qe", help="A quality estimator, to mark each line keep, post-edit or redo.")]
 METRIC_TITLES = {"bleu": "BLEU", "chrf": "chrF"}
 
 
@@ -54,9 +55,14 @@ def or_blank(value: object) -> object:
     return "" if value is None else value
 
 
-def protect_inputs(output: Path | None, *inputs: Path | None) -> None:
-    if output and output.is_file() and any(path and path.exists() and output.samefile(path) for path in inputs):
-        raise UserError(f"the output {output} is also an input, and would be lost; name another")
+def protect_files(outputs: Sequence[Path | None], inputs: Sequence[Path | None]) -> None:
+    """No output may replace an input, or another output."""
+    written = [path for path in outputs if path and (path.is_file() or not path.exists())]
+    for number, output in enumerate(written):
+        if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
+            raise UserError(f"the output {output} is also an input, and would be lost; name another")
+        if output.resolve() in map(Path.resolve, written[:number]):
+            raise UserError(f"{output} is named for two outputs; name another for one")
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

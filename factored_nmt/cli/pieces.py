@@ -19,7 +19,7 @@ def encode(
     from factored_nmt.corpus.lines import parse_each, write_line_groups
     from factored_nmt.text.codec import TextCodec
 
-    options.protect_inputs(output, input_path)
+    options.protect_files([output], [input_path])
     codec = TextCodec.load(model)
     language, factors = codec.factors.language(source), []
     if to or domain:
@@ -42,7 +42,7 @@ def decode(
     from factored_nmt.corpus.lines import parse_each, write_line_groups
     from factored_nmt.text.codec import TextCodec
 
-    options.protect_inputs(output, input_path)
+    options.protect_files([output], [input_path])
     codec = TextCodec.load(model)
     language = codec.factors.language(lang)
     write_line_groups(

@@ -23,6 +23,7 @@ def review(
     glossary: options.Glossaries = None,
     fills: options.Fills = None,
     country: options.Country = None,
+    qe: options.Qe = None,
     beam: options.Beam = None,
     device: options.Device = "auto",
 ) -> None:
@@ -37,7 +38,7 @@ def review(
         raise UserError(f"{output} already exists, and may hold reviewers' work; name another")
     country = options.country_of(country, to)
     translator = Translator(
-        models, memory=memory, glossary=glossary, fills=fills, country=country, beam=beam, device=device
+        models, memory=memory, glossary=glossary, fills=fills, country=country, qe=qe, beam=beam, device=device
     )
     factors = translator.codec.factors
     others = [each for each in factors.sources if each != factors.target(to)]
@@ -63,7 +64,7 @@ def export_tmx(
     from factored_nmt.memory.wording import read_entries
     from factored_nmt.records import Direction
 
-    options.protect_inputs(output, *memories)
+    options.protect_files([output], [*memories])
     direction = Direction(language_code(source), language_code(to))
     entries = [entry for path in memories for entry in read_entries(path, direction)]
     with open_output(output) as file:

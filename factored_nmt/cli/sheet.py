@@ -34,6 +34,7 @@ def sheet(
     glossary: options.Glossaries = None,
     fills: options.Fills = None,
     country: options.Country = None,
+    qe: options.Qe = None,
     service: Annotated[
         str | None, Option(metavar="URL", help="Send answers to this LINDAT-style server: all, or what -m lacks.")
     ] = None,
@@ -56,14 +57,14 @@ def sheet(
 
     if not models and not service:
         raise UserError("give a model with -m, or a server with --service")
-    if (glossary or fills) and not models:
-        raise UserError("a service cannot follow --glossary or --fills; they need a model")
+    if (glossary or fills or qe) and not models:
+        raise UserError("--glossary, --fills and --qe need a model, and do nothing for a service")
     layout, target = Layout(columns or [], language_column, sheet, encoding), language_code(to)
     approved = {"memory": memory, "glossary": glossary, "fills": fills, "country": options.country_of(country, to)}
 
     @cache
     def answering() -> Answering:
-        translator = Translator(models, beam=beam, device=device, **approved) if models else None  # type: ignore[arg-type]
+        translator = Translator(models, qe=qe, beam=beam, device=device, **approved) if models else None  # type: ignore[arg-type]
         wording = translator.wording if translator else Wording(**approved)  # type: ignore[arg-type]
         client = Service(service) if service else None
         return Answering(translator, client, wording, target, source and language_code(source), domain, missing or ())
@@ -72,7 +73,7 @@ def sheet(
         if watch:
             raise UserError(f"--watch needs a folder, and {path} is none")
         output = output or path.with_name(output_name(path))
-        options.protect_inputs(output, path, *(memory or []), *(glossary or []), *(fills or []))
+        options.protect_files([output], [path, *(memory or []), *(glossary or []), *(fills or [])])
         log.info("%s: %s", output, described(translate_sheet(path, output, layout, answering)))
         return
 
@@ -82,7 +83,7 @@ def sheet(
         except UserError as error:  # no fault of the file's, so it must not be recorded as one
             raise RunError(str(error)) from None
 
-    files = [str(each.resolve()) for given in (models, memory, glossary, fills) for each in given or []]
+    files = [str(each.resolve()) for given in (models, memory, glossary, fills, qe and [qe]) for each in given or []]
     settings = fingerprint(layout, target, source, domain, missing, service, country, files)
     watcher = Watcher(
         path, output or path, settings, settle, lambda one, other: translate_sheet(one, other, layout, set_up)

@@ -29,7 +29,7 @@ def submit(
     """Translate a WMT test set into its system file; audit, score and record it."""
     from factored_nmt.workflows.submit import submit as make_submission
 
-    options.protect_inputs(output, test_set, *(references or []))
+    options.protect_files([output], [test_set, *(references or [])])
     for path in (test_set, *(references or []), output):
         if path.exists() and not path.is_file():
             raise UserError(f"{path} is not a regular file")

@@ -36,6 +36,7 @@ def translate(
     glossary: options.Glossaries = None,
     fills: options.Fills = None,
     country: options.Country = None,
+    qe: options.Qe = None,
     redo: Annotated[bool, Option("--redo", help="In XLIFF, also replace targets that are not approved.")] = False,
     beam: options.Beam = None,
     length_penalty: options.LengthPenalty = None,
@@ -64,15 +65,17 @@ def translate(
         raise UserError("--input-factors and --json-input go with --raw")
     paths = [input_path, *(input_factors or [])]
     approved = [*(memory or []), *(glossary or []), *(fills or [])]
-    options.protect_inputs(output, *paths, *approved)
+    options.protect_files([output], [*paths, *approved])
     if approved and (raw or n_best > 1):
         raise UserError("--raw and --n-best show the model alone; drop them, or --memory, --glossary and --fills")
+    if qe and raw:
+        raise UserError("--qe judges text, not pieces; drop it, or --raw")
     document = None
     if input_path and input_path.suffix.lower() in XLIFF_SUFFIXES:
         from factored_nmt.documents.xliff import XliffFile
 
-        if raw or as_json or n_best > 1:
-            raise UserError("XLIFF is written as XLIFF; drop --raw, --json and --n-best")
+        if raw or as_json or qe or n_best > 1:
+            raise UserError("XLIFF is written as XLIFF; drop --raw, --json, --qe and --n-best")
         document = XliffFile(input_path)
     translator = Translator(
         models,
@@ -80,6 +83,7 @@ def translate(
         glossary=glossary,
         fills=fills,
         country=options.country_of(country, to or (document.target_language if document else None)),
+        qe=qe,
         beam=beam,
         length_penalty=length_penalty,
         weights=weights,
@@ -114,10 +118,10 @@ def translate(
         reader, pieces = RawReader(translator.codec, to, domain), translator.codec.subwords.target
         for sources in parse_each(paths, reader.read_json if json_input else reader.read):
             found = translator.translate_ids(sources, n_best)
-            yield [[Translation(pieces.format(each.ids), *each[1:]) for each in line] for line in found]
+            yield [[Translation.of(pieces.format(each.ids), each) for each in line] for line in found]
 
     write_line_groups(
-        output, _formatted(from_pieces() if raw else from_text(), as_json or n_best > 1, n_best > 1, offers)
+        output, _formatted(from_pieces() if raw else from_text(), as_json or n_best > 1, n_best > 1, bool(qe), offers)
     )
 
 
@@ -143,7 +147,7 @@ def score(
     from factored_nmt.translator import Translator
 
     paths = [input_path, target]
-    options.protect_inputs(output, *paths)
+    options.protect_files([output], [*paths])
     translator = Translator(
         models,
         length_penalty=length_penalty,
@@ -171,11 +175,18 @@ def _scores(found: "Translation | Hypothesis") -> dict[str, float]:
 
 
 def _formatted(
-    groups: Iterator[list[list["Translation"]]], as_json: bool, with_all: bool, offers: deque[dict[str, object]]
+    groups: Iterator[list[list["Translation"]]],
+    as_json: bool,
+    with_all: bool,
+    marked: bool,
+    offers: deque[dict[str, object]],
 ) -> Iterator[list[str]]:
     def described(found: "Translation") -> dict[str, object]:
         flags = {"complete": found.complete} | ({"wrong_language": True} if found.wrong_language else {})
-        return {"translation": found.text, **_scores(found), **flags, "origin": found.origin}
+        figures = {"model_confidence": found.model_confidence, "hter": found.hter}
+        quality = {name: round(value, 4) for name, value in figures.items() if value is not None}
+        mark = {"mark": found.mark} if found.mark else {}
+        return {"translation": found.text, **_scores(found), **flags, "origin": found.origin, **quality, **mark}
 
     number, recalled, cut_off, wrong = 0, 0, _Flagged(), _Flagged()
     for group in groups:
@@ -188,6 +199,9 @@ def _formatted(
                 others: dict[str, object] = {"n_best": list(map(described, found))} if with_all else {}
                 others |= offers.popleft() if offers else {}
                 lines.append(json.dumps({"line": number, **described(found[0]), **others}, ensure_ascii=False))
+            elif marked:
+                hter = "" if found[0].hter is None else f"{found[0].hter:.2f}"
+                lines.append("\t".join([found[0].text.replace("\t", " "), found[0].mark, hter]))
             else:
                 lines.append(found[0].text)
         yield lines

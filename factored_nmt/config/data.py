@@ -49,6 +49,13 @@ class Split(Section):
     """Split at random, and leave other pairs with the same source in train. Scores then measure recall too."""
 
 
+class Mix(Section):
+    copies: int = Field(default=1, ge=1, le=10)
+    """Once or twice over, at each interval."""
+    intervals: int = Field(default=5, ge=1, le=100)
+    """How often it comes round in one pass over the other corpora."""
+
+
 class Corpus(Section):
     domain: Label = "general"
     """The value of the domain factor."""
@@ -68,6 +75,8 @@ class Corpus(Section):
     """Serve only these of the system's directions."""
     weight: float = Field(default=1.0, gt=0, le=1000)
     """How many times each training pair counts when batches are drawn."""
+    mix: Mix | None = None
+    """For what `fnmt mwe extract` wrote: multiplies `weight`, and keeps the pairs that other corpora have too."""
     tag: bool = False
     """End each source in the piece `<synthetic>`, so that the model can tell these pairs from real ones."""
     filter: Filter | None = None
@@ -79,6 +88,10 @@ class Corpus(Section):
     def sides(self) -> list[str]:
         """The corpus' languages, whatever its format."""
         return list(self.files or self.columns or self.languages)
+
+    @property
+    def total_weight(self) -> float:
+        return self.weight * (self.mix.copies * self.mix.intervals if self.mix else 1)
 
     def path(self, language: str) -> Path:
         return self.file or self.files[language]

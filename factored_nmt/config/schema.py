@@ -281,7 +281,8 @@ class Config(Section):
         return sorted({language for route in self.routes(corpus) for language in route.direction})
 
     def filter_of(self, corpus: Corpus) -> Filter:
-        return self.filter.model_copy(update=corpus.filter.model_dump(exclude_unset=True) if corpus.filter else {})
+        own = corpus.filter.model_dump(exclude_unset=True) if corpus.filter else {}
+        return self.filter.model_copy(update=({"drop_duplicates": False} if corpus.mix else {}) | own)
 
     def held_out(self, split: str) -> list[Corpus]:
         """The `valid` or `test` corpora, with those that `fnmt prepare` splits off."""

@@ -123,17 +123,23 @@ def _listed(path: Path, table: Table, direction: Direction) -> Iterator[Entry]:
             yield Entry(cell(row, source), cell(row, target), path.name, number, cell(row, item).strip(), place)
 
 
+def final_wording(header: list[str], row: list[str], draft: str) -> str | None:
+    """In a review workbook, the last word counts. A translation that nobody has looked at is not approved."""
+    edits = [text for name in REVIEW_COLUMNS if (text := cell(row, header.index(name)).strip())]
+    return (
+        [draft, *(text for text in edits if text.casefold().rstrip(".!\ufe0f") not in _ACCEPTS)][-1] if edits else None
+    )
+
+
 def _reviewed(path: Path, table: Table, direction: Direction) -> Iterator[Entry]:
-    """The last word counts. A translation that nobody has looked at is not approved."""
     sides = [language_columns(table.header, language)[0] for language in direction]
     draft = next((column for column in sides if table.header[column].startswith("translation")), sides[1])
     item, country = (first_column(table.header, *names) for names in (ITEM_COLUMNS, COUNTRY_COLUMNS))
     unseen, approved = 0, 0
     for number, row in enumerate(table.rows, table.header_row + 2):
-        if not (edits := [text for name in REVIEW_COLUMNS if (text := cell(row, table.header.index(name)).strip())]):
+        if (final := final_wording(table.header, row, cell(row, draft))) is None:
             unseen += any(row)
             continue
-        final = [cell(row, draft), *(text for text in edits if text.casefold().rstrip(".!\ufe0f") not in _ACCEPTS)][-1]
         source, target = (final if column == draft else cell(row, column) for column in sides)
         approved += 1
         yield Entry(source, target, path.name, number, cell(row, item).strip(), country_code(cell(row, country)))

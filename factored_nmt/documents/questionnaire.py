@@ -43,6 +43,7 @@ class ReviewRow(NamedTuple):
     differences: str
     match: str
     flags: str
+    quality: str
 
 
 def read_questionnaire(path: Path, language: str, column: str | None, sheet: str | None) -> list[Line]:
@@ -69,7 +70,8 @@ def write_review(path: Path, rows: Sequence[ReviewRow], direction: Direction) ->
         raise UserError(f"a sheet holds {_MAX_ROWS:,} rows, and a cell {MAX_CELL_CHARACTERS:,} characters")
     widths = {"item": _SHORT, "country": _SHORT, f"source ({direction.source})": _TEXT}
     widths |= {f"translation ({direction.target})": _TEXT, "origin": _NOTE, "match %": _SHORT}
-    widths |= {"match source": _TEXT, "match translation": _TEXT, "flags": _NOTE} | dict.fromkeys(REVIEW_COLUMNS, _TEXT)
+    widths |= {"match source": _TEXT, "match translation": _TEXT, "flags": _NOTE, "quality": _NOTE}
+    widths |= dict.fromkeys(REVIEW_COLUMNS, _TEXT)
     with replacing(path) as scratch, scratch.open("wb") as file, xlsxwriter.Workbook(file) as book:
         sheet = book.add_worksheet("Review")
         # The text format keeps an edit such as "1/2" or "- none -" from becoming a date or a formula.

@@ -8,7 +8,7 @@ from factored_nmt.corpus.sheet_xml import Additions
 from factored_nmt.corpus.tables import Book, cell, column_key, find_tables, likeliest_header
 from factored_nmt.errors import UserError
 
-TRANSLATED, STATUS = "_TRANSLATED", "_STATUS"
+TRANSLATED, STATUS, QUALITY = "_TRANSLATED", "_STATUS", "_QUALITY"
 _QUALTRICS_ID = '{"ImportId"'
 
 
@@ -43,9 +43,10 @@ class Responses:
 
         self._sheet, self._header_row, self._first_new = table.sheet, table.header_row, book.width(table.sheet)
         places = list(map(table.header.index, needed))
-        self._new_names = [
-            table.names[place].strip() + end for place in places[: len(wanted)] for end in (TRANSLATED, STATUS)
-        ]
+        stems = [table.names[place].strip() for place in places[: len(wanted)]]
+        self._new_names = [stem + end for stem in stems for end in (TRANSLATED, STATUS)]
+        # Users' own coding of an answer's quality may have that name already.
+        self._new_names += [f"{stem}{'_MT' * (column_key(stem + QUALITY) in table.header)}{QUALITY}" for stem in stems]
         top = list(islice(table.rows, 2))
         self._labels = _further_header_rows(table.header, top)
         self._first_row = table.header_row + 1 + len(self._labels)
@@ -68,8 +69,8 @@ class Responses:
                 f"{book.path}: most rows have more cells than the header, as with R's row names; name each column"
             )
 
-    def additions(self, outcomes: Mapping[Answer, tuple[str, str]]) -> dict[str, Additions]:
-        """`outcomes` are a translation and a status."""
+    def additions(self, outcomes: Mapping[Answer, tuple[str, str, str]]) -> dict[str, Additions]:
+        """`outcomes` are a translation, a status and a word on its quality."""
 
         def cells(number: int) -> dict[int, str]:
             texts: Sequence[str] = ()
@@ -77,7 +78,8 @@ class Responses:
                 form = ["{}", *self._labels][number - self._header_row]
                 texts = list(map(form.format, self._new_names))
             elif 0 <= number - self._first_row < len(self.rows):
-                texts = [text for answer in self.rows[number - self._first_row] for text in outcomes[answer]]
+                own = [outcomes[answer] for answer in self.rows[number - self._first_row]]
+                texts = [text for each in own for text in each[:2]] + [each[2] for each in own]
             return {column: text for column, text in enumerate(texts, self._first_new) if text}
 
         return {

@@ -46,7 +46,7 @@ class Form:
         self.rows = [tuple(own.values()) for sheet in self._sheets for own in sheet.answers.values()]
         self.answers = list(dict.fromkeys(answer for row in self.rows for answer in row))
 
-    def additions(self, outcomes: Mapping[Answer, tuple[str, str]]) -> dict[str, Additions]:
+    def additions(self, outcomes: Mapping[Answer, tuple[str, str, str]]) -> dict[str, Additions]:
         def of(sheet: _Sheet) -> Additions:
             rows = {row: {c: outcomes[a][0] or a.text for c, a in own.items()} for row, own in sheet.answers.items()}
             rows[sheet.header_row] = sheet.headers

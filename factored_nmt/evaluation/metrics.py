@@ -1,10 +1,10 @@
-"""BLEU and chrF, with sacreBLEU's tokenizers, formulas and signatures. Tests hold the counts to its own."""
+"""BLEU, chrF and TER, with sacreBLEU's tokenizers, formulas and signatures. Tests hold the counts to its own."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from sacrebleu.metrics import BLEU, CHRF
+from sacrebleu.metrics import BLEU, CHRF, TER
 
 from factored_nmt.errors import UserError
 from factored_nmt.evaluation.ngrams import Ngrams
@@ -22,6 +22,8 @@ class Scores(NamedTuple):
     bleu_signature: str
     chrf_signature: str
     note: str | None
+    ter: float | None = None
+    ter_signature: str | None = None
 
     def as_json(self) -> dict[str, Any]:
         return {name: value for name, value in self._asdict().items() if value is not None}
@@ -32,18 +34,25 @@ class Statistics(NamedTuple):
 
     bleu: np.ndarray
     chrf: np.ndarray
+    ter: np.ndarray
+    """No columns unless it was asked for."""
 
     def take(self, rows: np.ndarray) -> "Statistics":
-        return Statistics(self.bleu[rows], self.chrf[rows])
+        return Statistics(*(table[rows] for table in self))
 
 
 class Scorer:
     """Holds the references' n-grams, so that several systems or checkpoints pay for them once."""
 
-    def __init__(self, references: Sequence[Sequence[str]], language: str | None = None) -> None:
+    def __init__(self, references: Sequence[Sequence[str]], language: str | None = None, ter: bool = False) -> None:
         if not references[0]:
             raise UserError("the reference is empty, so there is nothing to score")
-        self._metrics = BLEU(tokenize=_BLEU_TOKENIZERS.get(language or "")), CHRF()
+        self._metrics = [BLEU(tokenize=_BLEU_TOKENIZERS.get(language or "")), CHRF()]
+        if ter:
+            is_unspaced = language in ("zh", "ja")
+            self._metrics.append(TER(normalized=is_unspaced, asian_support=is_unspaced))
+        self.names = ("bleu", "chrf", "ter")[: len(self._metrics)]
+        self._ter_words = list(map(self._words_for_ter, references)) if ter else []
         for metric in self._metrics:
             metric.num_refs = len(references)  # for the signature
         self._words, self._characters = zip(*map(self._ngrams, references), strict=True)
@@ -63,30 +72,60 @@ class Scorer:
         ]
         chrf = np.array([np.stack(table, axis=2).reshape(len(bleu), -1) for table in tables])
         scores = [list(map(self._metrics[1]._compute_f_score, own)) for own in chrf.tolist()] if len(chrf) > 1 else [0]
-        return Statistics(bleu, chrf[np.argmax(scores, axis=0), np.arange(len(bleu))])
+        return Statistics(bleu, chrf[np.argmax(scores, axis=0), np.arange(len(bleu))], self._ter_counts(hypotheses))
+
+    def _ter_counts(self, hypotheses: Sequence[str]) -> np.ndarray:
+        """The fewest edits and the references' mean length, both times the number of references."""
+        if not self._ter_words:
+            return np.zeros((len(hypotheses), 0), np.int64)
+        from factored_nmt.evaluation.edits import translation_edits  # numba takes 0.2 s to import
+
+        words = self._words_for_ter(hypotheses)
+        edits = np.min([translation_edits(words, each) for each in self._ter_words], axis=0)
+        lengths = np.sum([list(map(len, each)) for each in self._ter_words], axis=0)
+        return np.column_stack([edits * len(self._ter_words), lengths])
+
+    def _words_for_ter(self, lines: Sequence[str]) -> list[list[str]]:
+        return [self._metrics[2].tokenizer(normalize(line)).split() for line in lines]
+
+    def words(self, line: str) -> list[str]:
+        """As BLEU counts them."""
+        return self._metrics[0].tokenizer(line.rstrip()).split()
+
+    def sentence_bleu(self, statistics: Statistics, order: int = _BLEU_ORDER) -> np.ndarray:
+        """With NIST's smoothing, over the orders that a line is long enough for, as in `sacrebleu.sentence_bleu`."""
+        options = {"smooth_method": "exp", "effective_order": True, "max_ngram_order": order}
+        return np.array(
+            [
+                BLEU.compute_bleu(row[2:][:order], row[2 + _BLEU_ORDER :][:order], row[0], row[1], **options).score
+                for row in statistics.bleu.tolist()
+            ]
+        )
 
     def _ngrams(self, lines: Sequence[str]) -> tuple[Ngrams, Ngrams]:
-        (bleu, chrf), cleaned = self._metrics, list(map(normalize, lines))
-        words = Ngrams.of_words([bleu.tokenizer(line.rstrip()).split() for line in cleaned], _BLEU_ORDER)
+        chrf, cleaned = self._metrics[1], list(map(normalize, lines))
+        words = Ngrams.of_words(list(map(self.words, cleaned)), _BLEU_ORDER)
         return words, Ngrams.of_characters(["".join(line.split()) for line in cleaned], chrf.char_order)
 
     def score_of(self, statistics: Statistics) -> Scores:
-        bleu, chrf = (
-            metric._compute_score_from_stats(own.sum(0).tolist())
-            for metric, own in zip(self._metrics, statistics, strict=True)
-        )
+        found = {}
+        for name, metric, own in zip(self.names, self._metrics, statistics, strict=False):
+            found[name] = metric._compute_score_from_stats(own.sum(0).tolist()).score
+            found[f"{name}_signature"] = str(metric.get_signature())
         note = None
-        if not bleu.totals[_BLEU_ORDER - 1]:
+        if not statistics.bleu[:, -1].any():
             note = f"BLEU is 0 because no line has {_BLEU_ORDER} words; chrF compares characters, so read that"
-        bleu_signature, chrf_signature = (str(metric.get_signature()) for metric in self._metrics)
-        return Scores(bleu.score, chrf.score, bleu_signature, chrf_signature, note)
+        return Scores(note=note, **found)
 
     def resampled(self, statistics: Statistics, samples: int = RESAMPLES) -> np.ndarray:
-        """[BLEU or chrF, sample] over bootstrap samples of the lines, which are the same for every system."""
+        """[metric, sample] over bootstrap samples of the lines, which are the same for every system."""
         random, size = np.random.default_rng(_SEED), len(statistics.bleu)
-        table, split, scores = np.hstack(statistics).astype(np.float64), statistics.bleu.shape[1], []
-        for _ in range(samples):
-            sums = (np.bincount(random.integers(size, size=size), minlength=size) @ table).astype(np.int64).tolist()
-            parts = zip(self._metrics, (sums[:split], sums[split:]), strict=True)
-            scores.append([metric._compute_score_from_stats(own).score for metric, own in parts])
-        return np.transpose(scores)
+        table = np.hstack(statistics).astype(np.float64)
+        sums = np.array([np.bincount(random.integers(size, size=size), minlength=size) @ table for _ in range(samples)])
+        parts = np.split(sums.astype(np.int64), np.cumsum([each.shape[1] for each in statistics]), axis=1)
+        return np.array(
+            [
+                [metric._compute_score_from_stats(row).score for row in own.tolist()]
+                for metric, own in zip(self._metrics, parts, strict=False)
+            ]
+        )

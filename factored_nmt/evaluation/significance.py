@@ -1,6 +1,7 @@
-"""How far scores can be trusted: intervals, differences between systems, and lines that training has seen."""
+"""How far scores can be trusted: intervals, differences between systems, and the parts of a test set."""
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from factored_nmt.evaluation.metrics import Scorer, Statistics
 from factored_nmt.text.normalize import normalize
 
-_METRICS = ("bleu", "chrf")
+_LENGTH_STEPS = (4, 10, 20, 40)
 
 
 def seen_lines(lines: Sequence[str], training: Iterable[str]) -> np.ndarray:
@@ -19,11 +20,29 @@ def seen_lines(lines: Sequence[str], training: Iterable[str]) -> np.ndarray:
 
 
 def by_overlap(scorer: Scorer, statistics: Statistics, seen: np.ndarray) -> dict[str, Any]:
+    return by_part(scorer, statistics, {"seen": np.flatnonzero(seen), "unseen": np.flatnonzero(~seen)})
+
+
+def by_part(scorer: Scorer, statistics: Statistics, parts: dict[str, np.ndarray]) -> dict[str, Any]:
     found = {}
-    for name, rows in (("seen", seen), ("unseen", ~seen)):
-        scores = scorer.score_of(statistics.take(rows))._asdict() if rows.any() else dict.fromkeys(_METRICS)
-        found[name] = {"lines": int(rows.sum()), **{metric: scores[metric] for metric in _METRICS}}
+    for name, rows in parts.items():
+        scores = scorer.score_of(statistics.take(rows))._asdict() if len(rows) else dict.fromkeys(scorer.names)
+        found[name] = {"lines": len(rows), **{metric: scores[metric] for metric in scorer.names}}
     return found
+
+
+def parts_by_label(labels: Sequence[str]) -> dict[str, np.ndarray]:
+    rows: dict[str, list[int]] = {}
+    for row, label in enumerate(labels):
+        rows.setdefault(normalize(label) or "(none)", []).append(row)
+    return {name: np.array(own) for name, own in rows.items()}
+
+
+def parts_by_length(scorer: Scorer, reference: Sequence[str]) -> dict[str, np.ndarray]:
+    """By the reference's words, as BLEU counts them."""
+    steps = np.searchsorted(_LENGTH_STEPS, [len(scorer.words(normalize(line))) for line in reference], "right")
+    names = [f"{first}–{end - 1}" for first, end in pairwise((0, *_LENGTH_STEPS))] + [f"{_LENGTH_STEPS[-1]} or more"]
+    return {names[step]: np.flatnonzero(steps == step) for step in np.unique(steps)}
 
 
 def compared(scorer: Scorer, systems: Sequence[Statistics], seen: np.ndarray | None = None) -> list[dict[str, Any]]:
@@ -32,7 +51,7 @@ def compared(scorer: Scorer, systems: Sequence[Statistics], seen: np.ndarray | N
     samples = [scorer.resampled(statistics) for statistics in systems]
     for statistics, own in zip(systems, samples, strict=True):
         result = scorer.score_of(statistics).as_json()
-        for number, metric in enumerate(_METRICS):
+        for number, metric in enumerate(scorer.names):
             result[f"{metric}_interval"] = np.quantile(own[number], [0.025, 0.975]).tolist()
             if results:
                 result[f"{metric}_p"] = _p_value(own[number] - samples[0][number], result[metric] - results[0][metric])

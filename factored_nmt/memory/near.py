@@ -1,11 +1,10 @@
 """The most similar of many texts. Rare words in common pick a few candidates, and edit distance ranks those."""
 
-from difflib import SequenceMatcher
-
 import numpy as np
 from rapidfuzz import fuzz, process
 
 from factored_nmt.shards import span_indices, starts_of
+from factored_nmt.text.changes import Change, word_changes
 from factored_nmt.text.characters import Characters, joined
 from factored_nmt.text.words import Words
 
@@ -65,8 +64,5 @@ class NearIndex:
 
 
 def differences(old: str, new: str) -> str:
-    before, after, parts = old.split(), new.split(), []
-    for kind, old_start, old_end, new_start, new_end in SequenceMatcher(None, before, after, False).get_opcodes():
-        removed, added = " ".join(before[old_start:old_end]), " ".join(after[new_start:new_end])
-        parts += [added] if kind == "equal" else [removed and f"[-{removed}-]", added and f"{{+{added}+}}"]
-    return " ".join(filter(None, parts))
+    forms = {Change.KEPT: "{}", Change.REMOVED: "[-{}-]", Change.ADDED: "{{+{}+}}"}
+    return " ".join(forms[kind].format(" ".join(words)) for kind, words in word_changes(old.split(), new.split()))

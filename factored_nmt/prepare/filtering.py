@@ -10,12 +10,12 @@ import xxhash
 from factored_nmt.config.corpora import read_corpus
 from factored_nmt.config.data import Corpus
 from factored_nmt.errors import UserError
+from factored_nmt.parallel import Runner
 from factored_nmt.prepare.judging import judge_corpora
 from factored_nmt.prepare.plan import Plan
 from factored_nmt.prepare.rejected import first_examples, write_rejected
 from factored_nmt.prepare.repeats import Repeats, repeats_of, searches
 from factored_nmt.prepare.rules import Reason, hash_lines
-from factored_nmt.prepare.runner import Runner
 from factored_nmt.prepare.splitting import split_off
 from factored_nmt.prepare.stages import Job, Stage, complete
 from factored_nmt.storage import fingerprint, read_arrays, write_arrays

@@ -13,10 +13,10 @@ from factored_nmt.config.corpora import raw_rows
 from factored_nmt.config.data import Corpus, Filter
 from factored_nmt.corpus.lines import check_aligned
 from factored_nmt.errors import UserError
+from factored_nmt.parallel import Runner
 from factored_nmt.prepare.plan import Plan
 from factored_nmt.prepare.repeats import note_pairs
 from factored_nmt.prepare.rules import Reason, judge_pairs, measure_side
-from factored_nmt.prepare.runner import Runner
 from factored_nmt.prepare.stages import Job, Stage, complete, write_part
 from factored_nmt.storage import write_arrays, write_bytes
 from factored_nmt.text.language_id import LanguageIdentifier

@@ -8,10 +8,10 @@ import numpy as np
 from factored_nmt.config.corpora import read_corpus
 from factored_nmt.config.data import Corpus, Filter
 from factored_nmt.config.schema import Config
+from factored_nmt.parallel import Runner
 from factored_nmt.prepare.judging import cutting, refuse_if_mostly_faulty
 from factored_nmt.prepare.repeats import Repeats, note_pairs, search
 from factored_nmt.prepare.rules import Reason, hash_lines, measure_side
-from factored_nmt.prepare.runner import Runner
 from factored_nmt.prepare.stages import Job, Stage, complete, read_part, write_part
 from factored_nmt.storage import file_digest, fingerprint, write_array
 from factored_nmt.text.characters import Characters, joined

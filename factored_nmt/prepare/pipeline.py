@@ -7,10 +7,10 @@ from typing import Any
 from factored_nmt.config.schema import Config
 from factored_nmt.errors import UserError, suggestion
 from factored_nmt.hardware import usable_cores
+from factored_nmt.parallel import cluster_runner, local_runner
 from factored_nmt.prepare.filtering import filter_corpora
 from factored_nmt.prepare.plan import STEPS, Plan, existing_shards
 from factored_nmt.prepare.rejected import join_rejected
-from factored_nmt.prepare.runner import cluster_runner, local_runner
 from factored_nmt.prepare.sharding import factor_corpora, write_shards
 from factored_nmt.prepare.summary import SEEN_FILE, data_summary, result_if_any, seen_rows
 from factored_nmt.prepare.text_steps import segment_corpora, tokenize_corpora, truecase_corpora

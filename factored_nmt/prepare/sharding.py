@@ -11,12 +11,12 @@ import numpy as np
 from factored_nmt.config.data import Corpus
 from factored_nmt.config.schema import Shards
 from factored_nmt.errors import UserError
+from factored_nmt.parallel import Runner
 from factored_nmt.prepare import text_models
 from factored_nmt.prepare.filtering import kept_rows
 from factored_nmt.prepare.plan import Plan, codec_folder, language_pair
 from factored_nmt.prepare.rejected import first_examples, write_rejected
 from factored_nmt.prepare.rules import Reason
-from factored_nmt.prepare.runner import Runner
 from factored_nmt.prepare.stages import Job, Stage, complete
 from factored_nmt.prepare.text_steps import piece_counts, read_segmented
 from factored_nmt.records import Route

@@ -12,9 +12,9 @@ import xxhash
 
 from factored_nmt.config.data import Corpus
 from factored_nmt.errors import UserError
+from factored_nmt.parallel import Runner
 from factored_nmt.prepare.plan import Plan
 from factored_nmt.prepare.rules import Reason
-from factored_nmt.prepare.runner import Runner
 from factored_nmt.prepare.stages import Stage, read_part, write_part
 from factored_nmt.storage import read_arrays
 

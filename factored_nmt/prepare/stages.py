@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from factored_nmt.errors import UserError
-from factored_nmt.prepare.runner import Runner
+from factored_nmt.parallel import Runner
 from factored_nmt.storage import read_json, remove, write_bytes, write_json
 
 log = logging.getLogger(__name__)

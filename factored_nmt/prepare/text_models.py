@@ -14,8 +14,8 @@ from factored_nmt.config.data import Corpus
 from factored_nmt.config.schema import TokenizerKind
 from factored_nmt.corpus.lines import batched
 from factored_nmt.hardware import usable_cores
+from factored_nmt.parallel import Runner
 from factored_nmt.prepare.plan import REUSED, Plan
-from factored_nmt.prepare.runner import Runner
 from factored_nmt.prepare.stages import Stage, read_part
 from factored_nmt.storage import file_digest, read_json, write_bytes, write_json
 from factored_nmt.text.codec import SUBWORDS_FILE, TextCodec

@@ -9,10 +9,10 @@ import numpy as np
 
 from factored_nmt.config.data import Corpus
 from factored_nmt.config.schema import TokenizerKind
+from factored_nmt.parallel import Runner
 from factored_nmt.prepare import text_models
 from factored_nmt.prepare.filtering import kept_rows
 from factored_nmt.prepare.plan import Plan
-from factored_nmt.prepare.runner import Runner
 from factored_nmt.prepare.stages import Job, Stage, complete, read_part, write_part
 from factored_nmt.shards import token_type
 from factored_nmt.storage import read_arrays, write_arrays

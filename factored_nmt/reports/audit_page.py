@@ -1,11 +1,9 @@
 """The language audit as a page."""
 
-import base64
-import io
 from pathlib import Path
 from typing import Any
 
-from factored_nmt.reports.pages import write_page
+from factored_nmt.reports.pages import picture_address, write_page
 
 
 def write_audit_page(path: Path, comparison: dict[str, Any]) -> None:
@@ -36,5 +34,4 @@ def _chart(runs: list[dict[str, Any]]) -> str:
         axes.grid(alpha=0.3)
     figure.axes[0].set_ylabel("Wrong language, %")
     figure.legend(list(lines.values()), list(lines), loc="outside right upper", fontsize="small", frameon=False)
-    figure.savefig(picture := io.BytesIO(), format="svg", metadata={"Date": None})
-    return base64.b64encode(picture.getvalue()).decode()
+    return picture_address(figure)

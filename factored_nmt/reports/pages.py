@@ -1,5 +1,7 @@
 """Self-contained HTML pages. Everything from outside is escaped, and a page may load nothing."""
 
+import base64
+import io
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +23,13 @@ def render(template: str, **content: Any) -> str:
     return _ENVIRONMENT.get_template(f"{template}.html").render(content)
 
 
-def write_page(path: Path, template: str, **content: Any) -> None:
+def picture_address(figure: Any) -> str:
+    """A matplotlib figure as the `src` of an image."""
+    figure.savefig(picture := io.BytesIO(), format="svg", metadata={"Date": None})
+    return f"data:image/svg+xml;base64,{base64.b64encode(picture.getvalue()).decode()}"
+
+
+def write_page(path: Path | None, template: str, **content: Any) -> None:
     page = render(template, **content)
     with open_output(path) as file:
         file.write(page.encode(errors="replace"))

@@ -6,6 +6,7 @@ wrong only when the odds of another language against the expected one, weighted 
 """
 
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib.util import find_spec
@@ -89,6 +90,12 @@ class LanguageIdentifier:
             probabilities = self._measure(lines[first : first + _BLOCK_LINES])[0]
             guesses += [known[best] for best in probabilities[:, columns].argmax(1).tolist()]
         return guesses
+
+    def usual(self, lines: Sequence[str], candidates: Sequence[str] = ()) -> str:
+        """The language of most of a text's longer lines."""
+        sample = sorted(lines[:: len(lines) // _BLOCK_LINES + 1], key=len)
+        guesses = self.most_likely(sample[len(sample) // 2 :], candidates or list(self.languages))
+        return language_code(Counter(guesses or ["en"]).most_common(1)[0][0])
 
     def _threshold(self, found: str, expected: str) -> float:
         if found in CALIBRATED and expected in CALIBRATED:

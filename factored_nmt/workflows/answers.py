@@ -25,6 +25,7 @@ _MISSING = re.compile(r"NA|<NA>|[Nn]/[Aa]|NaN|nan|NULL|null|\.[a-zA-Z_]|#[A-Z/0]
 class Outcome(NamedTuple):
     text: str
     status: str
+    quality: str = ""
 
 
 @dataclass
@@ -48,6 +49,8 @@ class Answering:
         if self.source and self.source != self.target and self.source not in self._sources:
             known = ", ".join(self._sources) or "none"
             raise UserError(f"nothing translates {self.source} into {self.target}; the source languages are {known}")
+        if self.translator and self._local:
+            self.translator.routes([], self.target, self.source if self.source in self._local else None, self.domain)
         self.wording.require(
             [Direction(each, self.target) for each in ([self.source] if self.source else self._sources)]
         )
@@ -61,7 +64,7 @@ class Answering:
             texts = list(dict.fromkeys(answer.text for answer, _ in own))
             by_text = dict(zip(texts, self._in_language(texts, language), strict=True))
             for answer, remark in own:
-                found[answer] = Outcome(by_text[answer.text].text, by_text[answer.text].status + remark)
+                found[answer] = by_text[answer.text]._replace(status=by_text[answer.text].status + remark)
         return found
 
     @cached_property
@@ -126,4 +129,5 @@ def _code(name: str) -> str:
 def _outcome(found: Translation, language: str) -> Outcome:
     status = found.origin if found.origin.startswith(MEMORY) else f"translated from {language}"
     status += ", perhaps in the wrong language" * found.wrong_language
-    return Outcome(found.text, status + ", cut off" * (not found.complete or len(found.text) > MAX_CELL_CHARACTERS))
+    status += ", cut off" * (not found.complete or len(found.text) > MAX_CELL_CHARACTERS)
+    return Outcome(found.text, status, found.quality)

@@ -19,12 +19,12 @@ from factored_nmt.config.schema import Backtranslation, Config
 from factored_nmt.errors import UserError
 from factored_nmt.hardware import has_nvidia_driver, usable_cores
 from factored_nmt.model.folder import WEIGHTS_FILE
+from factored_nmt.parallel import assigned_device, device_runner, local_runner
 from factored_nmt.prepare.judging import first_line_of
 from factored_nmt.prepare.monolingual import CleanText, clean_text, held_out_hashes, loose_hashes
 from factored_nmt.prepare.pipeline import ensure_split_sets
 from factored_nmt.prepare.rejected import join_rejected, rejected_rows, save_rejected
 from factored_nmt.prepare.rules import Reason, judge_pairs, measure_side
-from factored_nmt.prepare.runner import assigned_device, device_runner, local_runner
 from factored_nmt.prepare.stages import Job, Stage, complete
 from factored_nmt.records import Direction, Route
 from factored_nmt.storage import exclusive, file_digest, fingerprint, read_json, replacing, write_bytes, write_json

@@ -107,7 +107,7 @@ def _course(config: Config, ranks: int) -> tuple[Course, list[HeldOutSet]]:
     if settings.replay is None:
         settings.replay = (_REPLAY_BESIDE_SYNTHETIC if synthetic else _REPLAY) * settings.guard
     new, old = (
-        Data(ShardFolder(shard_folder(each)), {corpus.name: corpus.weight for corpus in each.train})
+        Data(ShardFolder(shard_folder(each)), {corpus.name: corpus.total_weight for corpus in each.train})
         for each in (new_config, _old_data(config))
     )
     tuned, replayed = ([group.route for group in each.shards.manifest.groups if group.pairs] for each in (new, old))

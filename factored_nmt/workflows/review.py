@@ -23,5 +23,5 @@ def review_rows(lines: Sequence[Line], translator: Translator, route: Route) -> 
         near = wording.nearest(sources[row], route.direction, items[row])
         offer = (near.similarity, near.differences, near.target * (near.similarity < 100)) if near else (None, "", "")
         draft = items[row], wording.country, sources[row], texts[row], found[row].origin
-        rows.append(ReviewRow._make((*draft, *offer, "\n".join(flags))))
+        rows.append(ReviewRow._make((*draft, *offer, "\n".join(flags), found[row].quality)))
     return rows

@@ -42,7 +42,7 @@ def first_course(config: Config, shards: ShardFolder) -> Course:
         **shards.manifest.recipe,
         "vocabulary": fingerprint(codec.subwords.target.names),
     }
-    data = Data(shards, {corpus.name: corpus.weight for corpus in config.train})
+    data = Data(shards, {corpus.name: corpus.total_weight for corpus in config.train})
     return Course(config.workdir, config.training, config.seed, codec, settings, data, identity)
 
 

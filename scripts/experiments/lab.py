@@ -26,10 +26,15 @@ def folder(name: str) -> Path:
     return Path(sys.argv[1]).resolve() if sys.argv[1:] else ROOT / "runs" / name
 
 
+def output_of(*arguments: object) -> str:
+    done = subprocess.run([sys.executable, "-m", "factored_nmt", *map(str, arguments)], stdout=subprocess.PIPE)
+    if done.returncode:
+        raise SystemExit(done.returncode)
+    return done.stdout.decode()
+
+
 def fnmt(*arguments: object) -> None:
-    command = [sys.executable, "-m", "factored_nmt", *map(str, arguments)]
-    if status := subprocess.run(command, stdout=sys.stderr).returncode:
-        raise SystemExit(status)
+    print(output_of(*arguments), end="", file=sys.stderr)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -7,7 +7,7 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, Executor, Future, ProcessPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -45,6 +45,13 @@ class Runner:
 
 def local_runner(workers: int) -> AbstractContextManager[Runner]:
     return _running(ProcessPoolExecutor(workers, initializer=_follow_parent), workers)
+
+
+@contextmanager
+def thread_runner(threads: int) -> Iterator[Runner]:
+    """For kernels, which release the interpreter."""
+    with ThreadPoolExecutor(threads) as executor:
+        yield Runner(executor, threads)
 
 
 def device_runner(devices: list[str]) -> AbstractContextManager[Runner]:

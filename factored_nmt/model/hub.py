@@ -1,0 +1,64 @@
+"""Pretrained text encoders, from the Hugging Face hub or a folder."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from factored_nmt.corpus.lines import batched
+from factored_nmt.errors import UserError, missing_extra
+from factored_nmt.model.devices import choose_device
+
+_BATCH_LINES = 64
+
+
+def load_encoder(name: str | Path, device: torch.device, with_weights: bool = True) -> tuple[Any, Any]:
+    """A tokenizer and its network. No code that comes with a model is run, and no pickle is read."""
+    try:
+        import transformers
+    except ImportError:
+        raise missing_extra("pretrained") from None
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    # PyTorch's fused attention is the slower one on a CPU, for sentences.
+    options = {"trust_remote_code": False, "attn_implementation": "eager" if device.type == "cpu" else None}
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        if with_weights:
+            network = transformers.AutoModel.from_pretrained(name, use_safetensors=True, dtype=torch.float32, **options)
+        else:
+            with transformers.initialization.no_init_weights():
+                config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+                network = transformers.AutoModel.from_config(config, **options)
+    except (OSError, ValueError) as error:
+        raise UserError(f"cannot load the encoder {name}: {str(error).strip().splitlines()[0]}") from None
+    if network.config.is_encoder_decoder or tokenizer.pad_token_id is None:
+        raise UserError(f"{name} is not an encoder such as XLM-R or BERT")
+    return tokenizer, network.to(device).eval()
+
+
+class SentenceEmbedder:
+    """The mean of a sentence's states, as sentence-transformers' multilingual paraphrase models and E5 take it."""
+
+    def __init__(self, name: str, device: str = "auto") -> None:
+        self._device = choose_device(device)
+        self._tokenizer, self._network = load_encoder(name, self._device)
+        self._most_pieces = min(self._tokenizer.model_max_length, self._network.config.max_position_embeddings - 2)
+
+    @torch.no_grad()
+    def __call__(self, lines: Sequence[str]) -> np.ndarray:
+        """[line, value], each of length 1."""
+        vectors = np.zeros((len(lines), self._network.config.hidden_size), np.float32)
+        for rows in batched(np.argsort(list(map(len, lines))).tolist(), _BATCH_LINES):
+            batch = self._tokenizer(
+                [lines[row] for row in rows],
+                padding=True,
+                truncation=True,
+                max_length=self._most_pieces,
+                return_tensors="pt",
+            ).to(self._device)
+            sums = (self._network(**batch).last_hidden_state * batch["attention_mask"][..., None]).sum(1)
+            vectors[rows] = torch.nn.functional.normalize(sums, dim=1).cpu().numpy()
+        return vectors

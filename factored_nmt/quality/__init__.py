@@ -1,0 +1,1 @@
+"""Quality estimation: judging translations without a reference."""
