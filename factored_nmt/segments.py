@@ -1,17 +1,16 @@
 """From lines of real text to their translations, by way of sentences and pieces. `Translator` is its public face."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, cached_property
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 
 from factored_nmt.decoding import terms
 from factored_nmt.decoding.decoder import Decoder
 from factored_nmt.decoding.guard import Guard, Output
-from factored_nmt.decoding.search import Hypothesis, Search
+from factored_nmt.decoding.results import GLOSSARY, MEMORY, Translation
+from factored_nmt.decoding.search import Search
 from factored_nmt.decoding.stepping import Source
 from factored_nmt.memory.terms import Term
 from factored_nmt.memory.wording import Wording
@@ -22,55 +21,7 @@ from factored_nmt.text.plans import Planner, Segment, join_sentences
 from factored_nmt.text.spans import MARK, Kind, Span
 from factored_nmt.text.truecaser import Casing, recase
 
-MODEL, MEMORY, GLOSSARY = "model", "memory", "glossary"
 _SPARE_STEPS = 10  # a one-word source can need a whole phrase
-
-
-class Translation(NamedTuple):
-    text: str
-    log_probability: float = 0.0
-    score: float = 0.0
-    """The log probability after the length penalty; for several sentences, the mean."""
-    complete: bool = True
-    """False if the model was still writing at the length limit."""
-    wrong_language: bool = False
-    """The guard found it in another language, and could not mend that."""
-    origin: str = MODEL
-    """`model`, `glossary`, or `memory` and the entry's place. For several sentences, each different one."""
-    pieces: int = 0
-    """How many the model wrote, the end of each sentence included."""
-    mark: str = ""
-    """With an estimator: `keep`, `post-edit` or `redo`."""
-    hter: float | None = None
-    """With an estimator: the share of words that it expects to be edited."""
-
-    @property
-    def model_confidence(self) -> float | None:
-        """The geometric mean of its pieces' probabilities. A model can be sure and wrong."""
-        return math.exp(self.log_probability / self.pieces) if self.pieces else None
-
-    @property
-    def quality(self) -> str:
-        """For a spreadsheet's cell."""
-        if self.mark:
-            return self.mark if self.hter is None else f"{self.mark} (HTER {self.hter:.2f})"
-        return "" if self.model_confidence is None else f"model confidence {self.model_confidence:.2f}"
-
-    @staticmethod
-    def of(text: str, found: Hypothesis, wrong_language: bool = False) -> "Translation":
-        return Translation(text, *found[1:], wrong_language, pieces=len(found.ids) + 1)
-
-    @staticmethod
-    def joined(text: str, parts: Sequence["Translation"], inner: Sequence["Translation"] = ()) -> "Translation":
-        return Translation(
-            text,
-            sum(part.log_probability for part in parts),
-            sum(part.score for part in parts) / len(parts),
-            all(part.complete for part in (*parts, *inner)),
-            any(part.wrong_language for part in (*parts, *inner)),
-            " + ".join(dict.fromkeys(part.origin for part in parts if part.text.strip())) or MODEL,
-            sum(part.pieces for part in parts),
-        )
 
 
 class LineTranslator:
@@ -79,7 +30,6 @@ class LineTranslator:
     ) -> None:
         self._codec, self._decoder, self._guard, self._wording = codec, decoder, guard, wording
         self._planner = Planner(codec, max_pieces)
-        self._factor_ids = cache(codec.factors.ids)
 
     def translate(
         self, lines: Sequence[str], routes: Sequence[Route], search: Search, count: int
@@ -245,7 +195,7 @@ class LineTranslator:
             results[row][rank] = found._replace(text=segment.marked.restore(found.text, weights))
 
     def _source(self, segment: Segment) -> Source:
-        return Source(segment.ids, self._factor_ids(segment.route.target, segment.route.domain))
+        return Source(segment.ids, self._codec.factors.ids(segment.route.target, segment.route.domain))
 
 
 def _join(

@@ -1,12 +1,11 @@
 """`Translator`: the only way from text to translation."""
 
-import logging
 import math
 import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import repeat
 from pathlib import Path
 from typing import overload
@@ -14,18 +13,19 @@ from typing import overload
 from factored_nmt.config.schema import MAX_BEAM, MAX_PIECES, MAX_TOP_K
 from factored_nmt.decoding.decoder import Decoder
 from factored_nmt.decoding.guard import Guard
+from factored_nmt.decoding.results import MEMORY, Faults, Translation
 from factored_nmt.decoding.search import Hypothesis, Sampling, Search
 from factored_nmt.decoding.stepping import Ensemble, Source
 from factored_nmt.errors import UserError
 from factored_nmt.hardware import keep_freed_memory
 from factored_nmt.memory.wording import Paths, Wording
 from factored_nmt.model.folder import Model
+from factored_nmt.quality.settings import KEEP, REDO
 from factored_nmt.records import Direction, Route
-from factored_nmt.segments import MEMORY, LineTranslator, Translation
+from factored_nmt.segments import LineTranslator
 from factored_nmt.text.language_id import LanguageIdentifier
 from factored_nmt.text.shortlists import Shortlists
 
-log = logging.getLogger(__name__)
 ModelLike = str | os.PathLike[str] | Model
 
 _PRUNING_MARGIN = 2.0
@@ -83,7 +83,6 @@ class Translator:
             "guard": guard,
             "engine": self._decoder.engine.name,
         }
-        self._factor_ids = cache(self.codec.factors.ids)
         self._max_pieces = max(settings.longest_source, _MIN_SEGMENT_PIECES)
         self.wording = Wording(memory, glossary, fills, country)
         self._marker = None
@@ -105,7 +104,7 @@ class Translator:
     ) -> str | list[str]:
         """Translate a text, or each of a list. Line breaks stay. Without `source`, each line's language is detected."""
         found = self.results([text] if isinstance(text, str) else text, to, source, domain)
-        self.warn_of_flags(found)
+        Faults(found).warn()
         return found[0].text if isinstance(text, str) else [each.text for each in found]
 
     def results(
@@ -133,13 +132,6 @@ class Translator:
         routes = list({route.direction: route for route in self.codec.factors.routes}.values())
         self.wording.require([route.direction for route in routes])
         self.results_by_route(["A first <b>line</b>."] * len(routes), routes)
-
-    @staticmethod
-    def warn_of_flags(found: Sequence[Translation]) -> None:
-        if cut_off := sum(not each.complete for each in found):
-            log.warning("the model did not finish %d of %d lines within the length limit", cut_off, len(found))
-        if wrong := sum(each.wrong_language for each in found):
-            log.warning("%d of %d lines seem to be in the wrong language despite the guard", wrong, len(found))
 
     def n_best(
         self,
@@ -172,7 +164,9 @@ class Translator:
         for (line, translation), route in zip(
             pairs, self.routes([pair[0] for pair in pairs], to, source, domain), strict=True
         ):
-            sources.append(Source(self.codec.encode(line, route.source), self._factor_ids(route.target, route.domain)))
+            sources.append(
+                Source(self.codec.encode(line, route.source), self.codec.factors.ids(route.target, route.domain))
+            )
             targets.append(self.codec.encode(translation, route.target, as_target=True))
         scored = self.score_ids(sources, targets)
         return [Translation.of(pair[1], found) for pair, found in zip(pairs, scored, strict=True)]
@@ -241,10 +235,10 @@ class Translator:
             return found
         rows = [row for row, each in enumerate(found) if each.pieces]  # the rest is approved, or has no letters
         marks = self._marker.marks([(texts[row], found[row].text, routes[row].direction) for row in rows])
-        marked = [each._replace(mark=self._marker.KEEP) for each in found]
+        marked = [each._replace(mark=KEEP) for each in found]
         for row, (mark, hter) in zip(rows, marks, strict=True):
             is_broken = found[row].wrong_language or not found[row].complete
-            marked[row] = found[row]._replace(mark=self._marker.REDO if is_broken else mark, hter=hter)
+            marked[row] = found[row]._replace(mark=REDO if is_broken else mark, hter=hter)
         return marked
 
     def _n_best(self, lines: Sequence[str], routes: Sequence[Route], count: int) -> list[list[Translation]]:

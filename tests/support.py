@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import socket
 import subprocess
 import sys
@@ -109,3 +110,30 @@ def wait_for(condition, seconds=120):
     while not condition():
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.01)
+
+
+def write_tiny_encoder(folder):
+    """An untrained BERT whose pieces are letters."""
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    letters = list("abcdefghijklmnopqrstuvwxyz.,?")
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *(f"##{letter}" for letter in letters)]
+    BertTokenizer(vocab={piece: number for number, piece in enumerate(pieces)}).save_pretrained(folder)
+    shape = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 32}
+    torch.manual_seed(1)
+    BertModel(
+        BertConfig(vocab_size=len(pieces), **shape, initializer_range=0.2, max_position_embeddings=258)
+    ).save_pretrained(folder)
+    return folder
+
+
+def write_post_edits(path, sample, split="train", fault="xyzzy", count=400):
+    """Translations in which some words are `fault`."""
+    draw, rows = random.Random(split), ["src\tmt\tpe"]
+    pairs = list(zip(*(lines_of(sample / "everyday" / f"{split}.{each}") for each in ("en", "de")), strict=True))
+    for source, target in draw.choices(pairs, k=count):
+        rate = draw.choice([0, 0, 0.25, 0.6])
+        rows.append(f"{source}\t{' '.join(fault if draw.random() < rate else w for w in target.split())}\t{target}")
+    path.write_text(text_of(rows))
+    return path

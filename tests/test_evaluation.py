@@ -56,7 +56,7 @@ def test_significance_intervals_and_unseen_lines(tmp_path):
     base, same, better = json.loads(fnmt(*command, "--json", cwd=tmp_path).stdout)
     assert base["bleu_interval"][0] < base["bleu"] < base["bleu_interval"][1]
     assert (same["bleu_p"] > 0.5, better["bleu_p"] < 0.01, better["chrf_p"] < 0.01) == (True, True, True)
-    assert base["seen"] == {"lines": 2, "bleu": pytest.approx(100), "chrf": pytest.approx(100)}
+    assert base["seen"] == {"lines": 2, "bleu": pytest.approx(100), "chrf": pytest.approx(100), "ter": 0}
     unseen = [[line for n, line in enumerate(texts[name]) if n not in (1, 2)] for name in ("base", "ref")]
     assert base["unseen"]["bleu"] == pytest.approx(sacrebleu.corpus_bleu(unseen[0], unseen[1:]).score)
     assert "Overlap: 2 of 80 lines" in fnmt(*command, cwd=tmp_path).stdout
@@ -69,7 +69,7 @@ LINE = st.text("ab, .ä\u00a0", max_size=14)
 def test_counts_equal_sacrebleus(rows, count):
     outputs, *references = ([normalize(line) for line in side] for side in list(zip(*rows, strict=True))[: count + 1])
     found = Scorer(references).statistics(outputs)
-    for own, metric in zip(found, (sacrebleu.BLEU(force=True), sacrebleu.CHRF()), strict=True):
+    for own, metric in zip(found[:2], (sacrebleu.BLEU(force=True), sacrebleu.CHRF()), strict=True):
         assert own.tolist() == metric._extract_corpus_statistics(outputs, references)
 
 

@@ -19,25 +19,30 @@ if TYPE_CHECKING:
 def audit(
     files: Annotated[
         list[str] | None,
-        Argument(metavar="[FILE ...]", help="One for each system; - is standard input. With --config: key=value."),
+        Argument(
+            metavar="[FILE ...]", description="One for each system; - is standard input. With --config: key=value."
+        ),
     ] = None,
-    lang: Annotated[str | None, Option(help="The language that the files should be in.")] = None,
+    lang: Annotated[str | None, Option(description="The language that the files should be in.")] = None,
     directions: Annotated[
-        list[str] | None, Option("--direction", help="Instead of --lang; fills {src} and {tgt} in names. Repeat it.")
+        list[str] | None,
+        Option("--direction", description="Instead of --lang; fills {src} and {tgt} in names. Repeat it."),
     ] = None,
-    domains: Annotated[list[str] | None, Option("--domain", help="Fills {domain} in names. Repeat it.")] = None,
-    source: Annotated[str | None, Option(metavar="FILE", help="The source text, to count copied lines.")] = None,
+    domains: Annotated[list[str] | None, Option("--domain", description="Fills {domain} in names. Repeat it.")] = None,
+    source: Annotated[str | None, Option(metavar="FILE", description="The source text, to count copied lines.")] = None,
     reference: Annotated[
-        str | None, Option("--ref", metavar="FILE", help="Human text, whose rate is the floor.")
+        str | None, Option("--ref", metavar="FILE", description="Human text, whose rate is the floor.")
     ] = None,
-    config_path: Annotated[Path | None, Option("--config", help="Audit models on this config's test sets.")] = None,
+    config_path: Annotated[
+        Path | None, Option("--config", description="Audit models on this config's test sets.")
+    ] = None,
     models: Annotated[
         list[str] | None,
-        Option("-m", "--model", help="A system; A,B is an ensemble. Repeat it. Default: model/ and finetuned/."),
+        Option("-m", "--model", description="A system; A,B is an ensemble. Repeat it. Default: model/ and finetuned/."),
     ] = None,
-    language_model: Annotated[Path | None, Option(help="A fastText model such as lid.176.bin.")] = None,
+    language_model: Annotated[Path | None, Option(description="A fastText model such as lid.176.bin.")] = None,
     max_wrong: Annotated[
-        float | None, Option(metavar="PERCENT", min=0, max=100, help="Exit with 1 if any row has more.")
+        float | None, Option(metavar="PERCENT", ge=0, le=100, description="Exit with 1 if any row has more.")
     ] = None,
     as_json: options.AsJson = False,
     html: options.Html = None,

@@ -8,11 +8,12 @@ from typer import Argument, Option
 from factored_nmt.cli import options
 from factored_nmt.errors import UserError
 
-ModelArgument = Annotated[Path, Argument(metavar="MODEL", help="A model folder.")]
+ModelArgument = Annotated[Path, Argument(metavar="MODEL", description="A model folder.")]
 
 
 def average(
-    models: Annotated[list[Path], Argument(metavar="MODEL...", help="Snapshots of one run.")], output: options.NewFolder
+    models: Annotated[list[Path], Argument(metavar="MODEL...", description="Snapshots of one run.")],
+    output: options.NewFolder,
 ) -> None:
     """Write a model whose weights are the mean of several."""
     from factored_nmt.model.folder import average_models
@@ -41,7 +42,7 @@ def export_tokens(path: options.ConfigFile, output: options.NewFolder, overrides
 def export_ctranslate2(
     model: ModelArgument,
     output: options.NewFolder,
-    quantization: Annotated[str, Option(help="float32, int8, float16 or bfloat16.")] = "float32",
+    quantization: Annotated[str, Option(description="float32, int8, float16 or bfloat16.")] = "float32",
 ) -> None:
     """Write a model that CTranslate2 loads."""
     from factored_nmt.interop.ctranslate2_export import export_ctranslate2 as export
@@ -51,15 +52,21 @@ def export_ctranslate2(
 
 
 def import_sockeye(
-    folder: Annotated[Path, Argument(metavar="DIR", help="A Sockeye 3 model folder.")],
+    folder: Annotated[Path, Argument(metavar="DIR", description="A Sockeye 3 model folder.")],
     output: options.NewFolder,
-    params: Annotated[Path | None, Option(help="A file of weights. Default: params.best.")] = None,
-    sentencepiece: Annotated[Path | None, Option(help="Its SentencePiece model. Without it, only --raw works.")] = None,
-    sources: Annotated[list[str] | None, Option("--from", help="A source language. Repeat it.")] = None,
-    targets: Annotated[list[str] | None, Option("--to", help="The target language, if no factor chooses it.")] = None,
-    factors: Annotated[list[str] | None, Option("--factor", help="language, domain or other; one for each.")] = None,
-    moses: Annotated[bool, Option("--moses", help="Its text was tokenized by Moses, without escaping.")] = False,
-    truecase: Annotated[list[str] | None, Option(metavar="LANG=FILE", help="A Moses truecasing model.")] = None,
+    params: Annotated[Path | None, Option(description="A file of weights. Default: params.best.")] = None,
+    sentencepiece: Annotated[
+        Path | None, Option(description="Its SentencePiece model. Without it, only --raw works.")
+    ] = None,
+    sources: Annotated[list[str] | None, Option("--from", description="A source language. Repeat it.")] = None,
+    targets: Annotated[
+        list[str] | None, Option("--to", description="The target language, if no factor chooses it.")
+    ] = None,
+    factors: Annotated[
+        list[str] | None, Option("--factor", description="language, domain or other; one for each.")
+    ] = None,
+    moses: Annotated[bool, Option("--moses", description="Its text was tokenized by Moses, without escaping.")] = False,
+    truecase: Annotated[list[str] | None, Option(metavar="LANG=FILE", description="A Moses truecasing model.")] = None,
 ) -> None:
     """Read a model that Sockeye 3 trained."""
     from factored_nmt.interop import sockeye_import

@@ -17,20 +17,26 @@ _TITLES = options.METRIC_TITLES | {"ter": "TER"}
 def evaluate(
     hypotheses: Annotated[
         list[Path],
-        Argument(metavar="HYP...", help="One file for each system, the baseline first; - is standard input."),
+        Argument(metavar="HYP...", description="One file for each system, the baseline first; - is standard input."),
     ],
-    references: Annotated[list[Path], Option("--ref", help="A reference. Repeat it for several.")],
-    source: Annotated[Path | None, Option(help="The source text, for --html, and for --train to compare.")] = None,
-    train: Annotated[
-        list[Path] | None, Option(help="Training text in the language of --source, or else of --ref. Repeat it.")
+    references: Annotated[list[Path], Option("--ref", description="A reference. Repeat it for several.")],
+    source: Annotated[
+        Path | None, Option(description="The source text, for --html, and for --train to compare.")
     ] = None,
-    lang: Annotated[str | None, Option(help="For zh, ja and th, and for METEOR, which otherwise detects it.")] = None,
-    ter: Annotated[bool, Option(help="Compute TER beside BLEU and chrF.")] = True,
-    domains: Annotated[Path | None, Option(help="A file with each line's domain, to score each apart.")] = None,
-    by_length: Annotated[bool, Option("--by-length", help="Print scores by length, which JSON always has.")] = False,
-    segments: Annotated[Path | None, Option(help="Write each segment's measures to this TSV file.")] = None,
+    train: Annotated[
+        list[Path] | None, Option(description="Training text in the language of --source, or else of --ref. Repeat it.")
+    ] = None,
+    lang: Annotated[
+        str | None, Option(description="For zh, ja and th, and for METEOR, which otherwise detects it.")
+    ] = None,
+    ter: Annotated[bool, Option(description="Compute TER beside BLEU and chrF.")] = True,
+    domains: Annotated[Path | None, Option(description="A file with each line's domain, to score each apart.")] = None,
+    by_length: Annotated[
+        bool, Option("--by-length", description="Print scores by length, which JSON always has.")
+    ] = False,
+    segments: Annotated[Path | None, Option(description="Write each segment's measures to this TSV file.")] = None,
     embeddings: Annotated[
-        str | None, Option(metavar="MODEL", help="A sentence encoder, from the hub or a folder, for the cosine.")
+        str | None, Option(metavar="MODEL", description="A sentence encoder, from the hub or a folder, for the cosine.")
     ] = None,
     html: options.Html = None,
     as_json: options.AsJson = False,

@@ -14,18 +14,18 @@ from factored_nmt.errors import UserError
 from factored_nmt.records import Direction
 
 log = logging.getLogger(__name__)
-From = Annotated[str, Option("--from", help="Source language.")]
-To = Annotated[str, Option("--to", help="Target language.")]
-Expressions = Annotated[Path, Option(help="What mwe extract wrote, or any glossary.")]
-Source = Annotated[Path, Option("--source", "-i", help="The test set's source text.")]
-Reference = Annotated[Path, Option("--ref", help="Its reference.")]
-Workers = Annotated[int | None, Option(min=1, max=1024, help="Default: one for each usable core.")]
+From = Annotated[str, Option("--from", description="Source language.")]
+To = Annotated[str, Option("--to", description="Target language.")]
+Expressions = Annotated[Path, Option(description="What mwe extract wrote, or any glossary.")]
+Source = Annotated[Path, Option("--source", "-i", description="The test set's source text.")]
+Reference = Annotated[Path, Option("--ref", description="Its reference.")]
+Workers = Annotated[int | None, Option(ge=1, le=1024, description="Default: one for each usable core.")]
 
 
 def tagger(
-    treebanks: Annotated[list[Path], Argument(metavar="TREEBANK...", help="CoNLL-U files of one language.")],
-    output: Annotated[Path, Option("-o", "--output", help="The UDPipe model to write.")],
-    iterations: Annotated[int, Option(min=1, max=100)] = 5,
+    treebanks: Annotated[list[Path], Argument(metavar="TREEBANK...", description="CoNLL-U files of one language.")],
+    output: Annotated[Path, Option("-o", "--output", description="The UDPipe model to write.")],
+    iterations: Annotated[int, Option(ge=1, le=100)] = 5,
 ) -> None:
     """Train a UDPipe model that gives parts of speech and lemmas."""
     from factored_nmt.mwe import tagged
@@ -38,8 +38,8 @@ def tagger(
 
 
 def tag(
-    model: Annotated[Path, Option("-m", "--model", help="A UDPipe model.")],
-    lang: Annotated[str, Option(help="The text's language.")],
+    model: Annotated[Path, Option("-m", "--model", description="A UDPipe model.")],
+    lang: Annotated[str, Option(description="The text's language.")],
     input_path: options.Input = None,
     output: options.Output = None,
     workers: Workers = None,
@@ -59,18 +59,22 @@ def tag(
 
 
 def extract(
-    source_text: Annotated[Path, Argument(metavar="SOURCE", help="CoNLL-U, or plain text with --source-tagger.")],
-    target_text: Annotated[Path, Argument(metavar="TARGET", help="Its translation, sentence by sentence.")],
+    source_text: Annotated[
+        Path, Argument(metavar="SOURCE", description="CoNLL-U, or plain text with --source-tagger.")
+    ],
+    target_text: Annotated[Path, Argument(metavar="TARGET", description="Its translation, sentence by sentence.")],
     source: From,
     to: To,
     output: options.Output = None,
-    sentences: Annotated[Path | None, Option(help="Also write the sentence pairs that hold an expression.")] = None,
-    source_tagger: Annotated[Path | None, Option(help="A UDPipe model.")] = None,
-    target_tagger: Annotated[Path | None, Option(help="A UDPipe model.")] = None,
-    source_patterns: Annotated[Path | None, Option(help="Default: ours, for en, de, cs and lv.")] = None,
-    target_patterns: Annotated[Path | None, Option(help="Default: ours, for en, de, cs and lv.")] = None,
-    min_count: Annotated[int, Option(min=1, help="How often a pair must be found.")] = 2,
-    min_association: Annotated[float, Option(min=-1, max=1, help="0 is chance, and 1 is always together.")] = 0.2,
+    sentences: Annotated[
+        Path | None, Option(description="Also write the sentence pairs that hold an expression.")
+    ] = None,
+    source_tagger: Annotated[Path | None, Option(description="A UDPipe model.")] = None,
+    target_tagger: Annotated[Path | None, Option(description="A UDPipe model.")] = None,
+    source_patterns: Annotated[Path | None, Option(description="Default: ours, for en, de, cs and lv.")] = None,
+    target_patterns: Annotated[Path | None, Option(description="Default: ours, for en, de, cs and lv.")] = None,
+    min_count: Annotated[int, Option(ge=1, description="How often a pair must be found.")] = 2,
+    min_association: Annotated[float, Option(ge=-1, le=1, description="0 is chance, and 1 is always together.")] = 0.2,
     workers: Workers = None,
 ) -> None:
     """Find pairs of expressions in a parallel corpus, and write them as a table with scores, best first."""
@@ -104,7 +108,7 @@ def testset(
     reference: Reference,
     source: From,
     to: To,
-    stem: Annotated[Path, Option("-o", "--output", metavar="NAME", help="Writes NAME.en and NAME.de, say.")],
+    stem: Annotated[Path, Option("-o", "--output", metavar="NAME", description="Writes NAME.en and NAME.de, say.")],
 ) -> None:
     """Pick the lines that hold an expression, and whose reference holds its translation."""
     from factored_nmt.corpus.lines import read_aligned, write_line_groups
@@ -127,9 +131,10 @@ def evaluate(
     reference: Reference,
     source: From,
     to: To,
-    hypotheses: Annotated[list[Path] | None, Argument(metavar="[HYP...]", help="System outputs.")] = None,
+    hypotheses: Annotated[list[Path] | None, Argument(metavar="[HYP...]", description="System outputs.")] = None,
     models: Annotated[
-        list[Path] | None, Option("-m", "--model", help="A model to run, whose attention is measured too. Repeat it.")
+        list[Path] | None,
+        Option("-m", "--model", description="A model to run, whose attention is measured too. Repeat it."),
     ] = None,
     domain: options.Domain = None,
     as_json: options.AsJson = False,

@@ -26,7 +26,6 @@ from factored_nmt.cli import (
 )
 from factored_nmt.errors import Interrupted, RunError, UserError
 
-_STYLE = {"add_completion": False, "rich_markup_mode": None, "pretty_exceptions_enable": False}
 _MISTAKES_IN_PATHS = (FileNotFoundError, IsADirectoryError, NotADirectoryError, FileExistsError, PermissionError)
 
 
@@ -39,15 +38,25 @@ def _show_version(wanted: bool) -> None:
 
 
 def _options(
-    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, description="Show the version.")
+    ] = False,
 ) -> None:
     """Train and run one translation model for many languages and domains."""
 
 
 def _group(name: str, summary: str, commands: dict) -> typer.Typer:
-    group = typer.Typer(name=name, help=summary, context_settings={"help_option_names": ["-h", "--help"]}, **_STYLE)  # type: ignore[arg-type]
+    group = typer.Typer(
+        name=name,
+        description=summary,
+        summary=summary,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
     for command, function in commands.items():
-        group.command(command)(function)
+        group.command(command, summary=function.__doc__.splitlines()[0])(function)  # or the list would cut it short
     return group
 
 

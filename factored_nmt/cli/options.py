@@ -13,35 +13,52 @@ def dash_is_standard(path: Path | None) -> Path | None:
     return None if path == Path("-") else path
 
 
-ConfigFile = Annotated[Path, Argument(metavar="CONFIG", help="The system's YAML file.")]
-Overrides = Annotated[list[str] | None, Argument(metavar="[key=value ...]", help="Such as training.max_minutes=5.")]
-ModelFolder = Annotated[Path, Option("-m", "--model", help="A model folder.")]
-ModelFolders = Annotated[list[Path], Option("-m", "--model", help="A model folder. Repeat it for an ensemble.")]
-To = Annotated[str | None, Option("--to", help="Target language, such as de or German.")]
-From = Annotated[str | None, Option("--from", help="Source language. Default: detected for each line.")]
-Domain = Annotated[str | None, Option(help="Default: the first that the model has for the target language.")]
-Input = Annotated[Path | None, Option("-i", "--input", callback=dash_is_standard, help="Default: standard input.")]
-Output = Annotated[Path | None, Option("-o", "--output", callback=dash_is_standard, help="Default: standard output.")]
-NewFolder = Annotated[Path, Option("-o", "--output", help="A new folder.")]
-Html = Annotated[Path | None, Option(help="Also write a self-contained page.")]
-Guard = Annotated[bool, Option(help="Keep to the target language's pieces, and decode wrong-language lines again.")]
-AsJson = Annotated[bool, Option("--json", help="Write JSON.")]
-Beam = Annotated[int | None, Option(help="1 is greedy search. Default: the model's, usually 5.")]
-Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
-Weights = Annotated[list[float] | None, Option("--weight", help="One for each model. Default: equal.")]
-LogLinear = Annotated[
-    bool, Option("--log-linear", help="Average the models' log probabilities, not their probabilities.")
+ConfigFile = Annotated[Path, Argument(metavar="CONFIG", description="The system's YAML file.")]
+Overrides = Annotated[
+    list[str] | None, Argument(metavar="[key=value ...]", description="Such as training.max_minutes=5.")
 ]
-LengthPenalty = Annotated[float | None, Option(help="Power of the length that divides a score. Default: the model's.")]
+ModelFolder = Annotated[Path, Option("-m", "--model", description="A model folder.")]
+ModelFolders = Annotated[list[Path], Option("-m", "--model", description="A model folder. Repeat it for an ensemble.")]
+To = Annotated[str | None, Option("--to", description="Target language, such as de or German.")]
+From = Annotated[str | None, Option("--from", description="Source language. Default: detected for each line.")]
+Domain = Annotated[str | None, Option(description="Default: the first that the model has for the target language.")]
+Input = Annotated[
+    Path | None, Option("-i", "--input", callback=dash_is_standard, description="Default: standard input.")
+]
+Output = Annotated[
+    Path | None, Option("-o", "--output", callback=dash_is_standard, description="Default: standard output.")
+]
+NewFolder = Annotated[Path, Option("-o", "--output", description="A new folder.")]
+Html = Annotated[Path | None, Option(description="Also write a self-contained page.")]
+Guard = Annotated[
+    bool, Option(description="Keep to the target language's pieces, and decode wrong-language lines again.")
+]
+AsJson = Annotated[bool, Option("--json", description="Write JSON.")]
+Beam = Annotated[int | None, Option(description="1 is greedy search. Default: the model's, usually 5.")]
+Device = Annotated[str, Option(description="auto, cpu, cuda or cuda:N.")]
+Weights = Annotated[list[float] | None, Option("--weight", description="One for each model. Default: equal.")]
+LogLinear = Annotated[
+    bool, Option("--log-linear", description="Average the models' log probabilities, not their probabilities.")
+]
+LengthPenalty = Annotated[
+    float | None, Option(description="Power of the length that divides a score. Default: the model's.")
+]
 
 
 Memories = Annotated[
-    list[Path] | None, Option("--memory", help="TMX, a table whose header names the languages, or aligned files.")
+    list[Path] | None,
+    Option("--memory", description="TMX, a table whose header names the languages, or aligned files."),
 ]
-Glossaries = Annotated[list[Path] | None, Option("--glossary", help="A table of terms that the output must use.")]
-Fills = Annotated[list[Path] | None, Option("--fills", help="A table of what replaces [country] and the like.")]
-Country = Annotated[str | None, Option(help="Whose entries of those three come first. Default: as in --to de-AT.")]
-Qe = Annotated[Path | None, Option("--qe", help="A quality estimator, to mark each line keep, post-edit or redo.")]
+Glossaries = Annotated[
+    list[Path] | None, Option("--glossary", description="A table of terms that the output must use.")
+]
+Fills = Annotated[list[Path] | None, Option("--fills", description="A table of what replaces [country] and the like.")]
+Country = Annotated[
+    str | None, Option(description="Whose entries of those three come first. Default: as in --to de-AT.")
+]
+Qe = Annotated[
+    Path | None, Option("--qe", description="A quality estimator, to mark each line keep, post-edit or redo.")
+]
 METRIC_TITLES = {"bleu": "BLEU", "chrf": "chrF"}
 
 

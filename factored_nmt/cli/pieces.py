@@ -9,7 +9,7 @@ from factored_nmt.cli import options
 
 def encode(
     model: options.ModelFolder,
-    source: Annotated[str, Option("--from", help="The text's language.")],
+    source: Annotated[str, Option("--from", description="The text's language.")],
     to: options.To = None,
     domain: options.Domain = None,
     input_path: options.Input = None,
@@ -34,7 +34,7 @@ def encode(
 
 def decode(
     model: options.ModelFolder,
-    lang: Annotated[str, Option(help="The text's language.")],
+    lang: Annotated[str, Option(description="The text's language.")],
     input_path: options.Input = None,
     output: options.Output = None,
 ) -> None:

@@ -16,22 +16,24 @@ if TYPE_CHECKING:
     from factored_nmt.quality.examples import Columns
 
 Languages = tuple[str | None, str | None]
-EstimatorFolder = Annotated[Path, Option("-m", "--model", help="An estimator's folder.")]
-Table = Annotated[Path, Option("-i", "--input", help="TSV, CSV or xlsx with the columns src and mt.")]
-Source = Annotated[str | None, Option("--from", help="Source language. Default: detected for each file.")]
-Target = Annotated[str | None, Option("--to", help="Target language. Default: detected for each file.")]
+EstimatorFolder = Annotated[Path, Option("-m", "--model", description="An estimator's folder.")]
+Table = Annotated[Path, Option("-i", "--input", description="TSV, CSV or xlsx with the columns src and mt.")]
+Source = Annotated[str | None, Option("--from", description="Source language. Default: detected for each file.")]
+Target = Annotated[str | None, Option("--to", description="Target language. Default: detected for each file.")]
 
 
 def label(
     tables: Annotated[
-        list[Path], Option("-i", "--input", help="Columns src, mt and pe, or a review workbook. Repeat it.")
+        list[Path], Option("-i", "--input", description="Columns src, mt and pe, or a review workbook. Repeat it.")
     ],
     documents: Annotated[
         list[Path] | None,
-        Option("--docs", help="For each -i, which then has system, doc_id, seg and mt: doc_id, seg, src and ref."),
+        Option(
+            "--docs", description="For each -i, which then has system, doc_id, seg and mt: doc_id, seg, src and ref."
+        ),
     ] = None,
     systems: Annotated[
-        Literal["all", "extremes"], Option(help="With --docs: all, or each set's best and worst by BLEU.")
+        Literal["all", "extremes"], Option(description="With --docs: all, or each set's best and worst by BLEU.")
     ] = "all",
     output: options.Output = None,
 ) -> None:
@@ -55,25 +57,29 @@ def label(
 
 
 def train(
-    tables: Annotated[list[Path], Option("--train", help="What qe label writes, or what it reads. Repeat it.")],
-    valid: Annotated[list[Path], Option(help="The same, to choose the checkpoint and the tags' thresholds.")],
+    tables: Annotated[list[Path], Option("--train", description="What qe label writes, or what it reads. Repeat it.")],
+    valid: Annotated[list[Path], Option(description="The same, to choose the checkpoint and the tags' thresholds.")],
     output: options.NewFolder,
     architecture: Annotated[Literal["birnn", "postech", "pretrained"] | None, Option("--arch")] = None,
-    predictor: Annotated[Path | None, Option("--predictor", "-m", help="For postech: a translation model.")] = None,
-    encoder: Annotated[
-        str | None, Option(help="For pretrained: a name on the hub, or a folder. Default: XLM-R base.")
+    predictor: Annotated[
+        Path | None, Option("--predictor", "-m", description="For postech: a translation model.")
     ] = None,
-    start_from: Annotated[Path | None, Option(help="An estimator to fine-tune, instead of --arch.")] = None,
+    encoder: Annotated[
+        str | None, Option(description="For pretrained: a name on the hub, or a folder. Default: XLM-R base.")
+    ] = None,
+    start_from: Annotated[Path | None, Option(description="An estimator to fine-tune, instead of --arch.")] = None,
     label: Annotated[
-        Literal["hter", "bleu", "wbleu", "tbleu"] | None, Option(help="Default: hter, or tbleu for documents.")
+        Literal["hter", "bleu", "wbleu", "tbleu"] | None, Option(description="Default: hter, or tbleu for documents.")
     ] = None,
     source: Source = None,
     to: Target = None,
-    epochs: Annotated[float | None, Option(min=0.01, max=1000, help="Default: by architecture.")] = None,
-    max_minutes: Annotated[float | None, Option(min=0.001, help="End sooner than the epochs would.")] = None,
-    learning_rate: Annotated[float | None, Option(min=1e-8, max=1, help="Default: by architecture.")] = None,
-    batch_size: Annotated[int | None, Option(min=1, max=10_000, help="Sentences. Default: by architecture.")] = None,
-    seed: Annotated[int, Option(min=0, max=2**32 - 1)] = 1,
+    epochs: Annotated[float | None, Option(ge=0.01, le=1000, description="Default: by architecture.")] = None,
+    max_minutes: Annotated[float | None, Option(ge=0.001, description="End sooner than the epochs would.")] = None,
+    learning_rate: Annotated[float | None, Option(ge=1e-8, le=1, description="Default: by architecture.")] = None,
+    batch_size: Annotated[
+        int | None, Option(ge=1, le=10_000, description="Sentences. Default: by architecture.")
+    ] = None,
+    seed: Annotated[int, Option(ge=0, le=2**32 - 1)] = 1,
     device: options.Device = "auto",
 ) -> None:
     """Train an estimator, or fine-tune one on your own post-edits."""
@@ -106,7 +112,9 @@ def predict(
     table: Table,
     source: Source = None,
     to: Target = None,
-    as_json: Annotated[bool, Option("--json", help="Add tags and phrases, or a document's sentence weights.")] = False,
+    as_json: Annotated[
+        bool, Option("--json", description="Add tags and phrases, or a document's sentence weights.")
+    ] = False,
     output: options.Output = None,
     device: options.Device = "auto",
 ) -> None:
@@ -126,7 +134,7 @@ def predict(
 
 def evaluate(
     model: EstimatorFolder,
-    table: Annotated[Path, Option("-i", "--input", help="What qe label writes, or what it reads.")],
+    table: Annotated[Path, Option("-i", "--input", description="What qe label writes, or what it reads.")],
     source: Source = None,
     to: Target = None,
     as_json: options.AsJson = False,

@@ -11,14 +11,16 @@ from factored_nmt.errors import UserError
 
 
 def review(
-    questionnaire: Annotated[Path, Argument(metavar="FILE", help="xlsx, CSV or TSV, or one text a line.")],
+    questionnaire: Annotated[Path, Argument(metavar="FILE", description="xlsx, CSV or TSV, or one text a line.")],
     models: options.ModelFolders,
-    output: Annotated[Path, Option("-o", "--output", help="A new .xlsx file.")],
+    output: Annotated[Path, Option("-o", "--output", description="A new .xlsx file.")],
     to: options.To = None,
-    source: Annotated[str | None, Option("--from", help="Default: English, or the model's only source.")] = None,
+    source: Annotated[str | None, Option("--from", description="Default: English, or the model's only source.")] = None,
     domain: options.Domain = None,
-    column: Annotated[str | None, Option(help="Default: the one named for the language, or text, or source.")] = None,
-    sheet: Annotated[str | None, Option(help="Default: every sheet with that column.")] = None,
+    column: Annotated[
+        str | None, Option(description="Default: the one named for the language, or text, or source.")
+    ] = None,
+    sheet: Annotated[str | None, Option(description="Default: every sheet with that column.")] = None,
     memory: options.Memories = None,
     glossary: options.Glossaries = None,
     fills: options.Fills = None,
@@ -52,9 +54,9 @@ def review(
 
 
 def export_tmx(
-    memories: Annotated[list[Path], Argument(metavar="MEMORY...", help="Whatever --memory takes.")],
-    source: Annotated[str, Option("--from", help="Source language.")],
-    to: Annotated[str, Option("--to", help="Target language.")],
+    memories: Annotated[list[Path], Argument(metavar="MEMORY...", description="Whatever --memory takes.")],
+    source: Annotated[str, Option("--from", description="Source language.")],
+    to: Annotated[str, Option("--to", description="Target language.")],
     output: options.Output = None,
 ) -> None:
     """Write translation memories, or finished review workbooks, as one TMX file."""

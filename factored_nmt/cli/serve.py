@@ -19,10 +19,10 @@ _MIN_TOKEN_CHARACTERS, _MAX_CONNECTIONS = 16, 2000
 def serve(
     models: Annotated[
         list[str],
-        Option("-m", "--model", metavar="[NAME=]MODEL", help="A model to offer; A,B is an ensemble. Repeat it."),
+        Option("-m", "--model", metavar="[NAME=]MODEL", description="A model to offer; A,B is an ensemble. Repeat it."),
     ],
-    port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
-    host: Annotated[str, Option(help="Anything but loopback needs a token in FNMT_TOKEN.")] = "127.0.0.1",
+    port: Annotated[int, Option(ge=0, le=65535, description="0 takes a free one.")] = 8000,
+    host: Annotated[str, Option(description="Anything but loopback needs a token in FNMT_TOKEN.")] = "127.0.0.1",
     memory: options.Memories = None,
     glossary: options.Glossaries = None,
     fills: options.Fills = None,

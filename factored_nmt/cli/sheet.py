@@ -15,20 +15,28 @@ log = logging.getLogger(__name__)
 
 
 def sheet(
-    path: Annotated[Path, Argument(metavar="FILE", help="xlsx, CSV or TSV; an XLSForm; or a folder of them.")],
-    to: Annotated[str, Option("--to", help="Target language, such as en or English.")],
+    path: Annotated[Path, Argument(metavar="FILE", description="xlsx, CSV or TSV; an XLSForm; or a folder of them.")],
+    to: Annotated[str, Option("--to", description="Target language, such as en or English.")],
     models: Annotated[
-        list[Path] | None, Option("-m", "--model", help="A model folder. Repeat it for an ensemble.")
+        list[Path] | None, Option("-m", "--model", description="A model folder. Repeat it for an ensemble.")
     ] = None,
-    columns: Annotated[list[str] | None, Option("--column", help="A column of text. Repeat it.")] = None,
-    source: Annotated[str | None, Option("--from", help="Source language. Default: detected for each answer.")] = None,
-    language_column: Annotated[str | None, Option(help="The column with each row's language, such as de_DE.")] = None,
-    output: Annotated[Path | None, Option("-o", "--output", help="Default: NAME_TRANSLATED beside the file.")] = None,
-    sheet: Annotated[str | None, Option(help="Default: the one with those columns.")] = None,
+    columns: Annotated[list[str] | None, Option("--column", description="A column of text. Repeat it.")] = None,
+    source: Annotated[
+        str | None, Option("--from", description="Source language. Default: detected for each answer.")
+    ] = None,
+    language_column: Annotated[
+        str | None, Option(description="The column with each row's language, such as de_DE.")
+    ] = None,
+    output: Annotated[
+        Path | None, Option("-o", "--output", description="Default: NAME_TRANSLATED beside the file.")
+    ] = None,
+    sheet: Annotated[str | None, Option(description="Default: the one with those columns.")] = None,
     missing: Annotated[
-        list[str] | None, Option(help="A further missing-value code, such as REFUSED. Repeat it.")
+        list[str] | None, Option(description="A further missing-value code, such as REFUSED. Repeat it.")
     ] = None,
-    encoding: Annotated[str | None, Option(help="Of a CSV file that is not Unicode, such as windows-1252.")] = None,
+    encoding: Annotated[
+        str | None, Option(description="Of a CSV file that is not Unicode, such as windows-1252.")
+    ] = None,
     domain: options.Domain = None,
     memory: options.Memories = None,
     glossary: options.Glossaries = None,
@@ -36,12 +44,15 @@ def sheet(
     country: options.Country = None,
     qe: options.Qe = None,
     service: Annotated[
-        str | None, Option(metavar="URL", help="Send answers to this LINDAT-style server: all, or what -m lacks.")
+        str | None,
+        Option(metavar="URL", description="Send answers to this LINDAT-style server: all, or what -m lacks."),
     ] = None,
     watch: Annotated[
-        float | None, Option(metavar="SECONDS", min=0.1, help="Look into the folder again and again.")
+        float | None, Option(metavar="SECONDS", ge=0.1, description="Look into the folder again and again.")
     ] = None,
-    settle: Annotated[float, Option(metavar="SECONDS", min=0, help="How long a file must have been left alone.")] = 5,
+    settle: Annotated[
+        float, Option(metavar="SECONDS", ge=0, description="How long a file must have been left alone.")
+    ] = 5,
     beam: options.Beam = None,
     device: options.Device = "auto",
 ) -> None:

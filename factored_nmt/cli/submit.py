@@ -10,21 +10,23 @@ from factored_nmt.errors import UserError
 
 
 def submit(
-    test_set: Annotated[Path, Argument(metavar="FILE", help="WMT SGML, XML or JSON lines, or plain text.")],
+    test_set: Annotated[Path, Argument(metavar="FILE", description="WMT SGML, XML or JSON lines, or plain text.")],
     models: options.ModelFolders,
-    output: Annotated[Path, Option("-o", "--output", help="The system file. Its record is written beside it.")],
+    output: Annotated[Path, Option("-o", "--output", description="The system file. Its record is written beside it.")],
     to: options.To = None,
-    source: Annotated[str | None, Option("--from", help="Default: what the file says, or else detected.")] = None,
+    source: Annotated[
+        str | None, Option("--from", description="Default: what the file says, or else detected.")
+    ] = None,
     domain: options.Domain = None,
-    references: Annotated[list[Path] | None, Option("--ref", help="A reference in its own file.")] = None,
-    system: Annotated[str, Option(help="The system's name in the file.")] = "fnmt",
+    references: Annotated[list[Path] | None, Option("--ref", description="A reference in its own file.")] = None,
+    system: Annotated[str, Option(description="The system's name in the file.")] = "fnmt",
     beam: options.Beam = None,
     length_penalty: options.LengthPenalty = None,
     weights: options.Weights = None,
     log_linear: options.LogLinear = False,
     guard: options.Guard = True,
     device: options.Device = "auto",
-    precision: Annotated[str, Option(help="auto, int8, bf16 or fp32.")] = "auto",
+    precision: Annotated[str, Option(description="auto, int8, bf16 or fp32.")] = "auto",
 ) -> None:
     """Translate a WMT test set into its system file; audit, score and record it."""
     from factored_nmt.workflows.submit import submit as make_submission

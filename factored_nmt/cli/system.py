@@ -34,7 +34,9 @@ def run(path: ConfigFile, overrides: Overrides = None) -> None:
 def prepare(
     path: ConfigFile,
     overrides: Overrides = None,
-    step: Annotated[str | None, Option(help="Only filter, tokenize, truecase, sentencepiece, factor or shard.")] = None,
+    step: Annotated[
+        str | None, Option(description="Only filter, tokenize, truecase, sentencepiece, factor or shard.")
+    ] = None,
 ) -> None:
     """Turn raw parallel text into shards. Finished work is not redone."""
     from factored_nmt.prepare.pipeline import prepare as prepare_data
@@ -66,7 +68,7 @@ def backtranslate(path: ConfigFile, overrides: Overrides = None) -> None:
 def finetune(
     path: ConfigFile,
     overrides: Overrides = None,
-    prepare_only: Annotated[bool, Option("--prepare-only", help="Stop once the new text is in shards.")] = False,
+    prepare_only: Annotated[bool, Option("--prepare-only", description="Stop once the new text is in shards.")] = False,
 ) -> None:
     """Fine-tune on synthetic or in-domain pairs without losing any direction, or resume."""
     config = checked_config(path, overrides, "train", "valid", "test", "finetuning")

@@ -13,15 +13,14 @@ from factored_nmt.cli import options
 from factored_nmt.errors import UserError
 
 if TYPE_CHECKING:
+    from factored_nmt.decoding.results import Translation
     from factored_nmt.decoding.search import Hypothesis
-    from factored_nmt.translator import Translation
 
 log = logging.getLogger(__name__)
 XLIFF_SUFFIXES = (".xlf", ".xliff", ".sdlxliff", ".mxliff", ".mqxliff")
-_LINES_NAMED = 10
-Raw = Annotated[bool, Option("--raw", help="Read piece|factor|factor tokens and write pieces, as Sockeye does.")]
+Raw = Annotated[bool, Option("--raw", description="Read piece|factor|factor tokens and write pieces, as Sockeye does.")]
 Precision = Annotated[
-    str | None, Option(help="int8, bf16 or fp32. Default: the fastest for translating text, and otherwise fp32.")
+    str | None, Option(description="int8, bf16 or fp32. Default: the fastest for translating text, and otherwise fp32.")
 ]
 
 
@@ -37,29 +36,36 @@ def translate(
     fills: options.Fills = None,
     country: options.Country = None,
     qe: options.Qe = None,
-    redo: Annotated[bool, Option("--redo", help="In XLIFF, also replace targets that are not approved.")] = False,
+    redo: Annotated[
+        bool, Option("--redo", description="In XLIFF, also replace targets that are not approved.")
+    ] = False,
     beam: options.Beam = None,
     length_penalty: options.LengthPenalty = None,
-    n_best: Annotated[int, Option("--n-best", "--nbest", help="Translations for each line; implies --json.")] = 1,
-    as_json: Annotated[bool, Option("--json", help="Write one JSON object for each line, with scores.")] = False,
-    sample: Annotated[int | None, Option(metavar="K", help="Draw each piece from the K most probable.")] = None,
-    temperature: Annotated[float, Option(help="For --sample.")] = 1.0,
-    seed: Annotated[int, Option(help="For --sample.")] = 1,
+    n_best: Annotated[
+        int, Option("--n-best", "--nbest", description="Translations for each line; implies --json.")
+    ] = 1,
+    as_json: Annotated[bool, Option("--json", description="Write one JSON object for each line, with scores.")] = False,
+    sample: Annotated[int | None, Option(metavar="K", description="Draw each piece from the K most probable.")] = None,
+    temperature: Annotated[float, Option(description="For --sample.")] = 1.0,
+    seed: Annotated[int, Option(description="For --sample.")] = 1,
     weights: options.Weights = None,
     log_linear: options.LogLinear = False,
-    prune: Annotated[bool, Option(help="Drop hypotheses that are far behind the best.")] = True,
+    prune: Annotated[bool, Option(description="Drop hypotheses that are far behind the best.")] = True,
     guard: options.Guard = True,
     raw: Raw = False,
-    input_factors: Annotated[list[Path] | None, Option(help="With --raw: a factor's own file. Repeat it.")] = None,
-    json_input: Annotated[bool, Option("--json-input", help="With --raw: read Sockeye's JSON lines.")] = False,
+    input_factors: Annotated[
+        list[Path] | None, Option(description="With --raw: a factor's own file. Repeat it.")
+    ] = None,
+    json_input: Annotated[bool, Option("--json-input", description="With --raw: read Sockeye's JSON lines.")] = False,
     device: options.Device = "auto",
     precision: Precision = None,
-    threads: Annotated[int | None, Option(help="For int8. Default: one for each usable core.")] = None,
+    threads: Annotated[int | None, Option(description="For int8. Default: one for each usable core.")] = None,
 ) -> None:
     """Translate text, one output line for each input line, or an XLIFF file."""
     from factored_nmt.corpus.lines import aligned_groups, parse_each, write_line_groups
+    from factored_nmt.decoding.results import Translation
     from factored_nmt.interop.raw_input import RawReader
-    from factored_nmt.translator import Translation, Translator
+    from factored_nmt.translator import Translator
 
     if (input_factors or json_input) and not raw:
         raise UserError("--input-factors and --json-input go with --raw")
@@ -127,14 +133,14 @@ def translate(
 
 def score(
     models: options.ModelFolders,
-    target: Annotated[Path, Option("-t", "--target", help="The translations, aligned with the input.")],
+    target: Annotated[Path, Option("-t", "--target", description="The translations, aligned with the input.")],
     to: options.To = None,
     source: options.From = None,
     domain: options.Domain = None,
     input_path: options.Input = None,
     output: options.Output = None,
     length_penalty: options.LengthPenalty = None,
-    as_json: Annotated[bool, Option("--json", help="Write one JSON object for each line.")] = False,
+    as_json: Annotated[bool, Option("--json", description="Write one JSON object for each line.")] = False,
     weights: options.Weights = None,
     log_linear: options.LogLinear = False,
     raw: Raw = False,
@@ -181,6 +187,8 @@ def _formatted(
     marked: bool,
     offers: deque[dict[str, object]],
 ) -> Iterator[list[str]]:
+    from factored_nmt.decoding.results import MEMORY, Faults
+
     def described(found: "Translation") -> dict[str, object]:
         flags = {"complete": found.complete} | ({"wrong_language": True} if found.wrong_language else {})
         figures = {"model_confidence": found.model_confidence, "hter": found.hter}
@@ -188,17 +196,16 @@ def _formatted(
         mark = {"mark": found.mark} if found.mark else {}
         return {"translation": found.text, **_scores(found), **flags, "origin": found.origin, **quality, **mark}
 
-    number, recalled, cut_off, wrong = 0, 0, _Flagged(), _Flagged()
+    recalled, faults = 0, Faults()
     for group in groups:
         lines = []
         for found in group:
-            number, recalled = number + 1, recalled + ("memory" in found[0].origin)
-            cut_off.note(number, not found[0].complete)
-            wrong.note(number, found[0].wrong_language)
+            recalled += MEMORY in found[0].origin
+            faults.note(found[0])
             if as_json:
                 others: dict[str, object] = {"n_best": list(map(described, found))} if with_all else {}
                 others |= offers.popleft() if offers else {}
-                lines.append(json.dumps({"line": number, **described(found[0]), **others}, ensure_ascii=False))
+                lines.append(json.dumps({"line": faults.lines, **described(found[0]), **others}, ensure_ascii=False))
             elif marked:
                 hter = "" if found[0].hter is None else f"{found[0].hter:.2f}"
                 lines.append("\t".join([found[0].text.replace("\t", " "), found[0].mark, hter]))
@@ -206,24 +213,5 @@ def _formatted(
                 lines.append(found[0].text)
         yield lines
     if recalled:
-        log.info("%d of %d lines came from the memory, in whole or in part; --json tells which", recalled, number)
-    if cut_off.count:
-        log.warning(
-            "the model did not finish %d of %d lines within the length limit, %s", cut_off.count, number, cut_off
-        )
-    if wrong.count:
-        log.warning("%d of %d lines seem to be in the wrong language despite the guard, %s", wrong.count, number, wrong)
-
-
-class _Flagged:
-    def __init__(self) -> None:
-        self.count = 0
-        self._first: list[int] = []
-
-    def note(self, line: int, flagged: bool) -> None:
-        self.count += flagged
-        if flagged and self.count <= _LINES_NAMED:
-            self._first.append(line)
-
-    def __str__(self) -> str:
-        return f"first line{'s' * (self.count > 1)} {', '.join(map(str, self._first))}"
+        log.info("%d of %d lines came from the memory, in whole or in part; --json tells which", recalled, faults.lines)
+    faults.warn()

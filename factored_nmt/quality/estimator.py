@@ -14,6 +14,7 @@ from torch import nn
 from factored_nmt.corpus.lines import batched
 from factored_nmt.errors import UserError
 from factored_nmt.hardware import keep_freed_memory
+from factored_nmt.languages import language_code
 from factored_nmt.model.devices import choose_device
 from factored_nmt.model.folder import WEIGHTS_FILE, Model
 from factored_nmt.model.hub import load_encoder
@@ -87,6 +88,17 @@ class Estimator:
         weights = {name: each.to("cpu", copy=True) for name, each in self.networks.state_dict().items()}
         write_bytes(folder / WEIGHTS_FILE, save(weights))
         write_json(folder / SETTINGS_FILE, {"format_version": FORMAT_VERSION, **self.settings.model_dump()})
+
+    def predict(
+        self, pairs: Sequence[tuple[str, str]], source: str | None = None, to: str | None = None
+    ) -> list[float]:
+        """The score of each source and its translation. The languages may be left out if only one direction fits."""
+        wanted = [name and language_code(name) for name in (source, to)]
+        learnt = self.settings.directions
+        fitting = [each for each in learnt if wanted[0] in (None, each.source) and wanted[1] in (None, each.target)]
+        if len(fitting) != 1:
+            raise UserError(f"the estimator has learnt {', '.join(map(str, learnt))}; choose one with source and to")
+        return [each.score for each in self.estimate([Pair.of(*pair, fitting[0]) for pair in pairs])]
 
     def estimate(self, pairs: Sequence[Pair]) -> Iterator[Estimate]:
         for block in batched(pairs, _BLOCK_PAIRS):

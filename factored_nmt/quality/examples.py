@@ -117,7 +117,11 @@ def _language(lines: list[str], expected: list[str]) -> str:
 
 
 def read_examples(
-    path: Path, label: str | None, source: str | None, target: str | None, learnt: Sequence[Direction] = ()
+    path: Path,
+    label: str | None = None,
+    source: str | None = None,
+    target: str | None = None,
+    learnt: Sequence[Direction] = (),
 ) -> tuple[str, Examples]:
     """Without a `label`, tBLEU if the table has that and no HTER. HTER and tags may follow from a column `pe`."""
     columns = read_columns(path).without_blank_rows()

@@ -13,8 +13,6 @@ log = logging.getLogger(__name__)
 
 
 class Marker:
-    KEEP, POST_EDIT, REDO = "keep", "post-edit", "redo"
-
     def __init__(self, folder: Path, device: str) -> None:
         self._folder, self._estimator = folder, Estimator.load(folder, device)
         self._settings, self._unknown = self._estimator.settings, set[Direction]()
@@ -32,11 +30,8 @@ class Marker:
             self._unknown.add(direction)
             log.warning("%s, so those lines get no mark", self._lacks(str(direction)))
         found = self._estimator.estimate([Pair.of(*line) for line in lines if line[2] in known])
-        return [self._mark(next(found).score) if line[2] in known else ("", None) for line in lines]
-
-    def _mark(self, hter: float) -> tuple[str, float]:
-        keep_to, redo_from = self._settings.marks
-        return self.KEEP if hter <= keep_to else self.REDO if hter >= redo_from else self.POST_EDIT, hter
+        scores = (next(found).score if line[2] in known else None for line in lines)
+        return [("" if score is None else self._settings.mark(score), score) for score in scores]
 
     def _lacks(self, wanted: str) -> str:
         return f"the estimator {self._folder} has learnt {', '.join(map(str, self._settings.directions))}, not {wanted}"

@@ -1,6 +1,6 @@
 """As TransQuest: a multilingual encoder such as XLM-R reads the translation and the source together.
 
-Its embeddings and its lowest third stay as they are, and it runs without dropout. Three passes over a few thousand
+Its embeddings and its lowest third stay as they are, and it runs without dropout. Two passes over a few thousand
 pairs need neither, and on a CPU that halves the time.
 """
 

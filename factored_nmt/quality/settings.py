@@ -9,6 +9,7 @@ from factored_nmt.records import Direction
 Architecture = Literal["birnn", "postech", "pretrained"]
 Label = Literal["hter", "bleu", "wbleu", "tbleu"]
 DOCUMENT_LABELS = ("bleu", "wbleu", "tbleu")
+KEEP, POST_EDIT, REDO = "keep", "post-edit", "redo"
 DEFAULT_ENCODER = "FacebookAI/xlm-roberta-base"
 
 
@@ -23,6 +24,9 @@ class Settings(BaseModel):
     """The probability from which a gap, and a word, is tagged BAD. None if training had no tags."""
     marks: tuple[float, float] = (0.1, 0.4)
     """The estimated HTER up to which a line is marked `keep`, and from which `redo`."""
+
+    def mark(self, hter: float) -> str:
+        return KEEP if hter <= self.marks[0] else REDO if hter >= self.marks[1] else POST_EDIT
 
     @property
     def for_documents(self) -> bool:
@@ -40,5 +44,5 @@ class Recipe(NamedTuple):
     max_minutes: float | None = None
 
 
-RECIPES = {"birnn": Recipe(2, 2e-3, 32), "postech": Recipe(2, 2e-3, 32), "pretrained": Recipe(3, 5e-5, 16)}
+RECIPES = {"birnn": Recipe(2, 2e-3, 32), "postech": Recipe(2, 2e-3, 32), "pretrained": Recipe(2, 5e-5, 16)}
 DOCUMENT_RECIPE = Recipe(6, 2e-3, 32)

@@ -53,8 +53,14 @@ class Factors(BaseModel):
         return [each.spellings.get(target, target) if each.role == "language" else domain for each in self.streams]
 
     def ids(self, target: str, domain: str) -> tuple[int, ...]:
-        values = self.values(target, domain)
-        return tuple(stream.vocabulary.index(value) for stream, value in zip(self.streams, values, strict=True))
+        if (found := self._ids.get((target, domain))) is None:
+            values = zip(self.streams, self.values(target, domain), strict=True)
+            found = self._ids[target, domain] = tuple(stream.vocabulary.index(value) for stream, value in values)
+        return found
+
+    @cached_property
+    def _ids(self) -> dict[tuple[str, str], tuple[int, ...]]:
+        return {}
 
     def language(self, name: str) -> str:
         return _choose_language("language", name, self.languages)

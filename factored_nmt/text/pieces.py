@@ -30,6 +30,16 @@ def owners(pieces: Sequence[str], parts: Sequence[str]) -> np.ndarray:
     return ends.searchsorted(starts, "right").clip(max=len(parts) - 1)
 
 
+def character_shares(pieces: Sequence[str], text: str) -> np.ndarray:
+    """[piece, character]: 1 where the character starts in the piece. White space belongs to none."""
+    sizes = np.array([0 if each.isspace() else len(each.encode()) for each in text], np.int64)
+    bounds, shares = piece_bounds(pieces), np.zeros((len(pieces), len(text)), np.float32)
+    if bounds[-1] and len(places := np.flatnonzero(sizes)):
+        starts = (sizes.cumsum() - sizes)[places] * bounds[-1] // sizes.sum()
+        shares[bounds.searchsorted(starts, "right") - 1, places] = 1
+    return shares
+
+
 def _size(piece: str) -> int:
     if piece.startswith("<") and (piece in RESERVED_PIECES or _BYTE.fullmatch(piece)):
         return int(piece not in RESERVED_PIECES)

@@ -12,9 +12,9 @@ from factored_nmt.text.codec import TextCodec
 from factored_nmt.text.countries import COUNTRY_WORDS, is_slot
 from factored_nmt.text.marked import MarkedSentence
 from factored_nmt.text.normalize import normalize
+from factored_nmt.text.pieces import character_shares
 from factored_nmt.text.sentences import last_word, split_sentences, split_until
 from factored_nmt.text.spans import MARK, Hider, Kind, Span
-from factored_nmt.text.subwords import CASING_PIECES
 from factored_nmt.text.truecaser import Casing, casing_of
 
 _LETTER = regex.compile(r"\p{L}")
@@ -110,8 +110,8 @@ class Planner:
     def by_characters(self, attention: np.ndarray, segment: Segment, ids: Sequence[int], text: str) -> np.ndarray:
         """Spread [target piece, source piece] over the characters of the translation and of the segment."""
         subwords = self._codec.subwords
-        source = _shares([subwords.source.names[id_] for id_ in segment.ids], segment.text)
-        return _shares([subwords.target.names[id_] for id_ in ids], text).T @ attention @ source
+        source = character_shares([subwords.source.names[id_] for id_ in segment.ids], segment.text)
+        return character_shares([subwords.target.names[id_] for id_ in ids], text).T @ attention @ source
 
     def _fits(self, text: str, route: Route) -> bool:
         short = len(text) <= _CHARACTERS_PER_PIECE * self._max_pieces
@@ -134,16 +134,3 @@ def join_sentences(segments: Sequence[Segment], translations: Sequence[str]) -> 
     # Parts that the model did not touch, such as a long number, must meet again as they were cut.
     gaps = [" " if spaced and (segment.ids or not segment.continues) else "" for segment in segments]
     return "".join(gap + text for gap, text in zip(["", *gaps[1:]], translations, strict=True))
-
-
-def _shares(pieces: list[str], text: str) -> np.ndarray:
-    """[piece, character]: 1 where the character comes from the piece. Spaces belong to none."""
-    sizes = [1 if piece.startswith("<") and len(piece) > 2 else len(piece.lstrip("▁")) for piece in pieces]
-    if pieces and pieces[-1] in CASING_PIECES.values():
-        sizes[-1] = 0
-    owners = np.repeat(np.arange(len(pieces)), sizes)
-    places = np.flatnonzero([character != " " for character in text])
-    shares = np.zeros((len(pieces), len(text)), np.float32)
-    if len(owners):  # recasing and byte pieces can change the length a little
-        shares[owners[np.arange(len(places)) * len(owners) // len(places)], places] = 1
-    return shares

@@ -8,13 +8,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 from factored_nmt.corpus.sheet_xml import MAX_CELL_CHARACTERS
+from factored_nmt.decoding.results import MEMORY, Translation
 from factored_nmt.documents.responses import Answer
 from factored_nmt.errors import UserError
 from factored_nmt.interop.lindat import Service
 from factored_nmt.languages import language_code
 from factored_nmt.memory.wording import Wording
 from factored_nmt.records import Direction, Route
-from factored_nmt.segments import MEMORY, Translation
 from factored_nmt.text.language_id import LanguageIdentifier
 from factored_nmt.translator import Translator
 

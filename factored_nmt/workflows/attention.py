@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from statistics import mode
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from factored_nmt.model.attention import source_attention
 from factored_nmt.model.devices import choose_device
 from factored_nmt.model.folder import Model
 from factored_nmt.model.network import load_network
+from factored_nmt.records import Direction
 from factored_nmt.reports.alignments import Alignment, Units
 from factored_nmt.text.normalize import normalize
 from factored_nmt.translator import Translator
@@ -29,6 +31,9 @@ class Watched:
 
     def translate(self, lines: Sequence[str]) -> list[str]:
         return self.translator.translate(list(lines), *self._names)
+
+    def usual_direction(self, lines: Sequence[str]) -> Direction:
+        return mode(route.direction for route in self.translator.routes(lines, *self._names))
 
     def alignments(self, lines: Sequence[str], translations: Sequence[str]) -> Iterator[Alignment]:
         codec, routes = self.translator.codec, self.translator.routes(lines, *self._names)

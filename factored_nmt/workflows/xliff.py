@@ -4,8 +4,8 @@ import logging
 from pathlib import Path
 
 from factored_nmt.corpus.lines import open_output
+from factored_nmt.decoding.results import MODEL, Faults
 from factored_nmt.documents.xliff import Suggestion, XliffFile
-from factored_nmt.segments import MODEL
 from factored_nmt.translator import Translator
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ def translate_xliff(
         texts, items = [segment.text for segment in own], [segment.item for segment in own]
         routes = translator.routes(texts, target, source or language or None, domain)
         found = translator.results(texts, target, source or language or None, domain, items)
-        translator.warn_of_flags(found)
+        Faults(found).warn()
         for segment, route, each in zip(own, routes, found, strict=True):
             near = translator.wording.nearest(segment.plain_text, route.direction, segment.item)
             offer = (
