@@ -27,6 +27,14 @@ def language_code(name: str) -> str:
     return code
 
 
+def known_code(name: str) -> str | None:
+    """For a name that need not be a language's."""
+    try:
+        return language_code(name)
+    except UserError:
+        return None
+
+
 @lru_cache(maxsize=4096)
 def usual_script(code: str) -> str | None:
     """The ISO 15924 name, such as `Latn`."""

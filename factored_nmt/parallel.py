@@ -39,9 +39,6 @@ class Runner:
         while pending:
             yield pending.popleft().result()
 
-    def run(self, function: Callable[..., Result], tasks: Iterable[tuple[Any, ...]]) -> list[Result]:
-        return list(self.map(function, tasks))
-
 
 def local_runner(workers: int) -> AbstractContextManager[Runner]:
     return _running(ProcessPoolExecutor(workers, initializer=_follow_parent), workers)

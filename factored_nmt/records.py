@@ -11,6 +11,11 @@ class Direction(NamedTuple):
     source: str
     target: str
 
+    @classmethod
+    def parse(cls, name: str) -> "Direction":
+        """Of two codes, as `str` writes them."""
+        return cls(*name.split("-"))
+
     def __str__(self) -> str:
         return f"{self.source}-{self.target}"
 

@@ -1,9 +1,11 @@
 """Writing so that a crash never leaves a half-written file under its final name, and reading our own formats back."""
 
 import fcntl
+import hashlib
 import json
 import os
 import shutil
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -50,6 +52,13 @@ def remove(path: Path) -> None:
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)
+
+
+def set_aside(path: Path, label: str) -> Path:
+    """Renames `wave.xlsx` to `wave.LABEL-TIME.xlsx`, or waits a second for a free name."""
+    while (kept := path.with_stem(f"{path.stem}.{label}-{time.strftime('%Y%m%d-%H%M%S')}")).exists():
+        time.sleep(1)
+    return path.rename(kept)
 
 
 def require_new_folder(folder: Path) -> None:
@@ -99,11 +108,8 @@ def fingerprint(*values: Any) -> str:
 
 
 def file_digest(path: Path) -> str:
-    digest = xxhash.xxh3_64()
     with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            digest.update(block)
-    return digest.hexdigest()
+        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()
 
 
 def differences(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") -> list[str]:

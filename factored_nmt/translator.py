@@ -120,11 +120,13 @@ class Translator:
         routes = iter(self.routes([line for parts in split for line in parts[::2]], to, source, domain))
         return self._results(texts, split, [[next(routes) for _ in parts[::2]] for parts in split], items)
 
-    def results_by_route(self, texts: Sequence[str], routes: Sequence[Route]) -> list[Translation]:
+    def results_by_route(
+        self, texts: Sequence[str], routes: Sequence[Route], items: Sequence[str] | None = None
+    ) -> list[Translation]:
         """Texts with different routes, as `routes` gives them, in one batch."""
         split = [_LINE_BREAK.split(text) for text in texts]
         return self._results(
-            texts, split, [[own] * len(parts[::2]) for own, parts in zip(routes, split, strict=True)], None
+            texts, split, [[own] * len(parts[::2]) for own, parts in zip(routes, split, strict=True)], items
         )
 
     def warm_up(self) -> None:
@@ -243,7 +245,7 @@ class Translator:
 
     def _n_best(self, lines: Sequence[str], routes: Sequence[Route], count: int) -> list[list[Translation]]:
         search = self._search_for(count)
-        if count > 1 or not self.wording.has_memory:
+        if count > 1 or not self.wording.paths:
             return self._lines.translate(lines, routes, search, count)
         approved = list(map(self._approved, lines, routes, repeat("")))
         rows = [row for row, own in enumerate(approved) if not own]

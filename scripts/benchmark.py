@@ -7,7 +7,7 @@ Run it with the Python of fnmt's environment, and with FNMT_DATA set. The result
 import argparse
 from pathlib import Path
 
-from benchmarks import decoding, memory, preparing, tools, training
+from benchmarks import commands, decoding, memory, preparing, tools, training
 from benchmarks.bench import Bench
 
 BENCHMARKS = {
@@ -23,6 +23,7 @@ BENCHMARKS = {
     "prepare": preparing.against_scripts,
     "scale": preparing.at_scale,
     "filters": preparing.filter_quality,
+    "commands": commands.every_command,
     "audit": tools.audit,
     "evaluate": tools.evaluate,
     "lookup": tools.memory_lookup,

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Writes tiny things in today's formats, with the results that they give, into one archive for tests/stored.
 
-Usage: store_formats.py system|estimators ARCHIVE. Add an archive whenever a format's version rises, and never replace one.
+Usage: store_formats.py system|estimators ARCHIVE. Add one whenever a format's version rises; never replace one.
 """
 
 import json

@@ -11,8 +11,9 @@ MONDAY, MONDAY_IN_ENGLISH = "Haben Sie am Montag Zeit?", "Do you have time on Mo
 SPANISH = "Los niños están jugando hoy en el jardín de la escuela."
 
 
-def write_xlsx(path, rows):
+def write_xlsx(path, rows, title="Sheet"):
     book = openpyxl.Workbook()
+    book.active.title = title
     for row in rows:
         book.active.append(row)
     book.save(path)
@@ -25,7 +26,15 @@ def write_csv(path, rows, encoding="utf-8", **dialect):
     return path
 
 
-def rows_of(path, sheet=0, encoding="utf-8-sig", **dialect):
+def rows_of(path, *arguments, **options):
+    """Without the columns of the model's confidence, whose values depend on its weights."""
+    rows = all_rows_of(path, *arguments, **options)
+    found = (n for row in rows[:20] for n, name in enumerate(row) if str(name).endswith("_QUALITY"))
+    end = next(found, None)
+    return [row[:end] for row in rows]
+
+
+def all_rows_of(path, sheet=0, encoding="utf-8-sig", **dialect):
     if path.suffix == ".xlsx":
         return [
             ["" if value is None else value for value in row]

@@ -145,3 +145,13 @@ def test_the_page_in_a_browser(model, sample, tmp_path, browser_page):
     page.select_option("#order", "scattered")
     scatters = [float(text.split()[1]) for text in page.locator("#list button").all_text_contents()]
     assert (len(scatters), scatters, errors) == (1000, sorted(scatters, reverse=True), [])
+
+
+def test_a_paragraph_is_read_sentence_by_sentence(model):
+    one, two = Watched(model, ("de", "en", None)).alignments(
+        [SOURCE, f"{SOURCE} {SOURCE}"], [TARGET, f"{TARGET} {TARGET}"]
+    )
+    rows, columns = (size - 1 for size in one.weights.shape[2:])
+    assert two.weights[..., rows:, columns:] == pytest.approx(one.weights, abs=1e-5)
+    assert not two.weights[..., :rows, columns:-1].any()
+    assert two.by_words().sum(1) == pytest.approx(1, abs=1e-5)

@@ -5,7 +5,7 @@ import numpy as np
 import openpyxl
 import pytest
 import torch
-from spreadsheets import rows_of, write_xlsx
+from spreadsheets import all_rows_of, write_xlsx
 from support import fnmt, lines_of, refusal, text_of, write_post_edits, write_tiny_encoder
 
 from factored_nmt import Estimator, Translator, UserError
@@ -128,13 +128,18 @@ def test_sheets_and_review_workbooks_are_marked_and_post_edits_come_back(estimat
     table = write_xlsx(tmp_path / "in.xlsx", [["text"], [SOURCE], ["How much do you trust the police?"], [SOURCE]])
     options = "-m", model, "--from", "en", "--to", "de", "--qe", estimator
     fnmt("sheet", table, "--column", "text", *options, "-o", tmp_path / "sheet.xlsx")
-    header, first, *_ = rows_of(tmp_path / "sheet.xlsx")
+    header, first, *_ = all_rows_of(tmp_path / "sheet.xlsx")
     assert (header[-1], first[-1][:11]) == ("text_QUALITY", "keep (HTER ")
     fnmt("review", table, *options, "-o", review := tmp_path / "review.xlsx")
-    header, first, *_ = rows_of(review)
+    header, first, *_ = all_rows_of(review)
     assert first[header.index("quality")].startswith("keep (HTER ")
     book = openpyxl.load_workbook(review)
     for row, text in ((2, "ok"), (3, "Ganz anders")):
         book.active.cell(row, header.index("reviewer") + 1, text)
     book.save(review)
     assert read_examples(review)[1].scores.tolist() == [0, 1]
+    assert len(lines_of(fnmt("qe", "predict", "-m", estimator, "-i", review).stdout)) == 3
+
+
+def test_a_line_in_brackets_is_judged_too(estimator, model):
+    assert Translator(model, qe=estimator).results([f"[{SOURCE}]"], "de", "en")[0].hter is not None

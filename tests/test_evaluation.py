@@ -77,3 +77,9 @@ def test_scores_of_real_text_equal_sacrebleus(real_data):
     outputs, reference = (list(map(normalize, read_lines(real_data / f"news/test.{each}.gz"))) for each in ("fr", "en"))
     wanted = [metric(outputs, [reference]).score for metric in (sacrebleu.corpus_bleu, sacrebleu.corpus_chrf)]
     assert list(Scorer([reference]).score(outputs)[:2]) == wanted
+
+
+@pytest.mark.parametrize(("text", "tokenizer"), [("我非常同意这个说法。", "zh"), ("私はこの意見に賛成です。", "char")])
+def test_a_language_without_spaces_is_noticed(text, tokenizer):
+    wanted = sacrebleu.corpus_bleu([text[1:]], [[text]], tokenize=tokenizer).score
+    assert Scorer([[text]]).score([text[1:]]).bleu == pytest.approx(wanted) != 0

@@ -154,11 +154,12 @@ def test_mixed_expressions_come_round_at_each_interval_and_sentences_are_not_tak
     corpora = sample_corpora(sample, ("train",), ("en", "de"), ("everyday",))
     pairs = zip(*(lines_of(sample / "everyday" / f"train.{each}")[:20] for each in EN_DE), strict=True)
     (tmp_path / "held.tsv").write_text(text_of(["en\tde", *map("\t".join, pairs)]))
-    corpora["train"].append({"domain": "everyday", "file": "held.tsv", "languages": list(EN_DE), "mix": {"copies": 2}})
+    corpora["train"].append({"file": "held.tsv", "languages": list(EN_DE), "mix": {"copies": 2}})
     config = config_of(tmp_path, **corpora, **TINY, directions=["en-de"])
     fnmt("prepare", tmp_path / "config.yaml")
     groups = ShardFolder(next((tmp_path / "run").rglob("manifest.json")).parent).manifest.groups
     rates = group_rates(groups, {corpus.name: corpus.total_weight for corpus in config.train}, 1)
+    assert groups[1].route == groups[0].route
     assert (groups[1].pairs, rates[1] / rates[0]) == (20, pytest.approx(10))
 
 
@@ -177,3 +178,8 @@ def test_testset_and_evaluation(model, tmp_path):
     given, run = json.loads(fnmt("mwe", "evaluate", *options, "hyp", "-m", model, "--json", cwd=tmp_path).stdout)
     assert (given["expressions"], given["as_in_reference"], run["as_in_reference"]) == (2, 50, 100)
     assert 0 < run["attention_within"] < 100
+
+
+def test_spacys_conllu_and_a_comment_on_the_file(tmp_path):
+    (path := tmp_path / "a").write_text("# global.columns = ID FORM\n\n1\tYes\tyes\tINTJ\n2\t \t \tSPACE\n")
+    assert [[token.form for token in tagged.parse(block, path)] for block in tagged.blocks(path)] == [["Yes"]]

@@ -152,6 +152,8 @@ def test_fills(any_model, memory, tmp_path):
         ("the country's parliament", "de", "DEUTSCHLANDS PARLAMENT", "[X] PARLAMENT"),
         ("Do you live in country?", "ru", "Вы живете в России?", "Вы живете в [X]?"),
         ("Is Germany a good country?", "de", "Ist Deutschland ein gutes Land?", None),
+        ("The U.S. is a large country.", "de", "Die Vereinigte Staaten sind groß.", None),
+        ("my country is poland", "de", "mein Land ist Polen", None),
         ("A Dutch country house", "de", "Ein Landhaus aus den Niederlanden", None),
         ("Can you trust this country?", "de", "Vertrauen Sie Kanada?", "Vertrauen Sie [X]?"),
         ("Do you live in country?", "cs", "Žijete v České republice?", "Žijete v [X]?"),
@@ -196,3 +198,15 @@ def test_acronyms_plurals_and_enclosing_tags(model, memory, tmp_path):
     assert [term.source for term in glossary.terms_in("Who lives in these households?")] == ["household"]
     assert [term.source for term in glossary.terms_in("Do you trust the WHO?")] == ["WHO"]
     assert Translator(model, memory=memory, country="AT").translate("<b>Agree</b>", "de", "en") == "<b>Passt</b>"
+
+
+def test_wording_for_any_country_comes_before_another_countrys(tmp_path):
+    rows = [("en", "de", "country"), ("Parliament", "Parlament", ""), *[("Parliament", "Bundestag", "DE")] * 2]
+    found = [Wording(table(tmp_path / "m.tsv", rows), country=c).approved("Parliament", EN_DE) for c in ("AT", "DE")]
+    assert [each.target for each in found] == ["Parlament", "Bundestag"]
+
+
+def test_columns_in_two_scripts_are_refused(tmp_path):
+    path = table(tmp_path / "m.tsv", [("en", "zh-Hans", "zh-Hant"), ("Country", "国家", "國家")])
+    with pytest.raises(UserError, match="does not tell scripts apart"):
+        Wording(path).approved("Country", Direction("en", "zh"))

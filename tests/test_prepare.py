@@ -247,3 +247,12 @@ def test_the_report_adds_up_and_its_page_escapes_text(tmp_path):
     page = html.parse(tmp_path / "run/reports/data.html")
     assert not page.xpath("//script")
     assert page.xpath("//table[@class='examples']//td/text()") == ["identical", "6", attack, attack]
+
+
+@pytest.mark.parametrize(("seed", "size"), [(2, 20), (1, 40)])
+def test_held_out_lines_are_not_drawn_again_under_a_trained_model(tmp_path, seed, size):
+    own = corpus(tmp_path, "a", numbered(range(300)))
+    prepare(config_of(tmp_path, train=[own | {"split": {"test": 20}}]))
+    (tmp_path / "run/model").mkdir()
+    with pytest.raises(UserError, match="has been trained on"):
+        prepare(config_of(tmp_path, train=[own | {"split": {"test": size}}], seed=seed))

@@ -76,6 +76,9 @@ def test_tables_as_people_save_them_give_the_same_labels(tmp_path):
         ([["src", "mt", "hter"], ["a", "b", "35"]], "row 2: hter is '35'"),
         ([["src", "mt", "pe"], ["a", "b", ""]], "row 2: pe is empty"),
         ([["src", "mt", "hter", "tags"], ["a", "b", "0,5", "OK BAD"]], "row 2: there are 2 tags"),
+        ([["source", "original", "mt"], ["a", "b", "c"]], "two columns for src"),
+        ([["src", "mt", "doc_id", "tbleu"], ["a", "b", "", "3"]], "row 2: doc_id is empty"),
+        ([["src", "mt", "doc_id", "tbleu"], ["a", "b", "d", "3"], ["a", "b", "d", "4"]], "differs within"),
         ([["text", "other"], ["a", "b"]], "needs a header with src and mt"),
     ],
 )
@@ -117,3 +120,14 @@ def test_document_labels(tmp_path):
     assert {line.split("\t")[1] for line in extremes} == {"best", "worst"}
     write_csv(tmp_path / "mt.csv", [["system", "doc_id", "seg", "mt"], *rows[1:]])
     assert "system best lacks document one, segment 0" in refusal(*command, cwd=tmp_path)
+
+
+def test_labels_with_stray_quotation_marks_are_read_back(tmp_path):
+    table = write_xlsx(tmp_path / "a.xlsx", [["src", "mt", "pe"], ["Yes, sir", '"Ja Herr', 'Ja Herr"']])
+    fnmt("qe", "label", "-i", table, "-o", tmp_path / "labels.tsv")
+    assert read_examples(tmp_path / "labels.tsv")[1].pairs[0].translation.words == ['"Ja', "Herr"]
+
+
+def test_tables_in_two_directions_are_not_joined(real_data):
+    tables = [part for each in ("en-de", "et-en") for part in ("-i", real_data / f"qe/valid.{each}.tsv.gz")]
+    assert "seems to be et-en" in refusal("qe", "label", *tables)

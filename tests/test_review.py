@@ -60,13 +60,14 @@ def test_the_workbook_and_its_way_back(review, tmp_path, caplog):
     assert rows[5]["flags"] == "fill lost: [country]\nglossary term missed: born → zur Welt"
     assert header[-3:] == ("translator", "reviewer", "adjudicator")
 
-    book.active["J2"] = "OK"
-    book.active["J4"], book.active["K4"], book.active["L4"] = "Recht gut", "Sehr gut", "ok"
+    book.active["K2"] = "OK"
+    book.active["K4"], book.active["L4"], book.active["M4"] = "Recht gut", "Sehr gut", "ok"
+    book.active["K5"], book.active["L5"], book.active["K6"] = "Gut", "?", "x"
     book.save(review)
     approved = {("How much do you trust the police?", "Wie sehr vertrauen Sie der Polizei?"), ("Very good", "Sehr gut")}
     wording = Wording(review)
     assert {match[:2] for _, text in QUESTIONNAIRE if (match := wording.approved(text, EN_DE))} == approved
-    assert "2 rows are used, and 4 have no edit" in caplog.text
+    assert "2 rows are used, and 4 do not end in a wording" in caplog.text
     assert wording.approved("Sehr gut", Direction("de", "en")).origin == "review.xlsx:4, B2, CH"
     config = config_of(tmp_path, train=[{"file": review, "languages": ["en", "de"]}], directions=["en-de"])
     prepare(config)

@@ -133,3 +133,10 @@ def test_the_page_marks_differences_and_keeps_text_as_text(tmp_path, browser_pag
     assert browser_page.locator(".worst .added").all_inner_texts() == ["fahren"]
     assert "often above human level" in browser_page.locator("#scores tr").last.inner_text()
     assert browser_page.locator("img").evaluate("picture => picture.naturalWidth") > 0
+
+
+def test_blank_lines_do_not_hide_the_worst_segments(tmp_path):
+    for name, text in (("ref", "Das ist gut"), ("hyp", "Nothing alike")):
+        (tmp_path / name).write_text(f"{text}\n\n" * 40)
+    fnmt("evaluate", "--ref", "ref", "hyp", "--html", "page.html", cwd=tmp_path)
+    assert (tmp_path / "page.html").read_text().count("Nothing alike") == 30

@@ -180,7 +180,7 @@ def test_a_sheet_through_the_service_alone(guarded, tmp_path):
     assert "needs a valid token" in fnmt(*command, guarded.base_url, status=1, env=NO_TOKEN).stderr
     assert "failed" in fnmt(*command, f"http://127.0.0.1:{free_port()}", status=1).stderr
     assert not (tmp_path / "a_TRANSLATED.csv").exists()
-    fnmt(*command, guarded.base_url, env=NO_TOKEN | {"FNMT_TOKEN": TOKEN})
+    fnmt(*command, guarded.base_url, env=NO_TOKEN | {"FNMT_SERVICE_TOKEN": TOKEN})
     assert [row[2:] for row in rows_of(tmp_path / "a_TRANSLATED.csv")[1:]] == [
         [f"{MONDAY_IN_ENGLISH}\n\n{ANSWER}", "translated from de by the service"],
         ["", "not translated: unsupported language es"],

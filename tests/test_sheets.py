@@ -368,3 +368,23 @@ def test_a_late_quoted_cell_and_files_from_r(translate, tmp_path):
         translate(tmp_path / "r.tsv")
     with pytest.raises(UserError, match=r"it has lang, answer$"):
         translate(write_csv(tmp_path / "r.csv", [["", "lang", "answer"], ["1", "de", "geheim"]]), ["reply"])
+
+
+def test_short_answers_lean_to_the_language_of_the_clear_ones(translate, tmp_path):
+    rows = [["answer"], *([text] for text in (QUESTION, MONDAY, "Rente", "Armut", "Klima"))]
+    found = rows_of(translate(write_csv(tmp_path / "a.csv", rows), language_column=None))
+    assert {row[2].partition(",")[0] for row in found[1:]} == {"translated from de"}
+
+
+def test_a_lone_cr_stays_in_its_cell(tmp_path):
+    (path := tmp_path / "a.tsv").write_bytes(b"a\tb\nfirst\rsecond\tJa\nthird\tNein\n")
+    assert list(open_book(path).rows("")) == [["a", "b"], ["first\rsecond", "Ja"], ["third", "Nein"]]
+
+
+def test_an_edited_result_is_not_overwritten(model, tmp_path):
+    path = write_csv(tmp_path / "a.csv", [["answer"], [QUESTION]])
+    command = "sheet", path, "-m", model, "--column", "answer", "--from", "de", "--to", "en"
+    (tmp_path / "a_TRANSLATED.csv").write_text("my edits")
+    for _ in range(2):
+        fnmt(*command)
+    assert [each.read_text() for each in tmp_path.glob("a_TRANSLATED.before-*.csv")] == ["my edits"]

@@ -1,4 +1,4 @@
-"""What earlier releases stored still opens, and gives what it gave then. scripts/store_formats.py wrote the archives."""
+"""What earlier releases stored still opens, and gives what it gave then. See scripts/store_formats.py."""
 
 import json
 import shutil
@@ -72,7 +72,9 @@ def test_a_checkpoint_gives_its_model_and_trains_on(stored_system):
     weights = {name: each.copy() for name, each in weights.items()}
     shutil.rmtree("run/model")
     fnmt("train", "config.yaml")
-    assert all(np.array_equal(weights[name], each) for name, each in folder.Model.load(Path("run/model")).weights.items())
+    assert all(
+        np.array_equal(weights[name], each) for name, each in folder.Model.load(Path("run/model")).weights.items()
+    )
     fnmt("train", "config.yaml", f"training.max_updates={last['update'] + 50}")
     later = [each for each in metrics_of(Path("run")) if each["update"] > last["update"]]
     assert [each["update"] for each in later] == [last["update"] + 50]

@@ -128,3 +128,12 @@ def test_watching_goes_on(model, tmp_path):
         finally:
             process.terminate()
     assert rows_of(tmp_path / "done/b_TRANSLATED.csv")[1][1] == MONDAY_IN_ENGLISH
+
+
+def test_a_corrected_memory_renews_the_results(model, tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    write_csv(folder / "a.csv", [["answer"], [QUESTION]])
+    for wording in ("First", "Second"):
+        memory = write_csv(tmp_path / "memory.csv", [["de", "en"], [QUESTION, wording]])
+        fnmt(*command(model, folder), "--memory", memory)
+        assert rows_of(folder / "a_TRANSLATED.csv")[1][1] == wording

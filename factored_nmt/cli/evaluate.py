@@ -26,9 +26,7 @@ def evaluate(
     train: Annotated[
         list[Path] | None, Option(description="Training text in the language of --source, or else of --ref. Repeat it.")
     ] = None,
-    lang: Annotated[
-        str | None, Option(description="For zh, ja and th, and for METEOR, which otherwise detects it.")
-    ] = None,
+    lang: Annotated[str | None, Option(description="The references' language. Default: detected.")] = None,
     ter: Annotated[bool, Option(description="Compute TER beside BLEU and chrF.")] = True,
     domains: Annotated[Path | None, Option(description="A file with each line's domain, to score each apart.")] = None,
     by_length: Annotated[
@@ -51,6 +49,7 @@ def evaluate(
 
     if source and not (train or html):
         raise UserError("--source goes with --train or --html")
+    options.require_tsv(segments)
     options.protect_files([output, html, segments], [*references, *hypotheses, source, domains, *(train or [])])
     texts = read_aligned([*references, *map(options.dash_is_standard, hypotheses), *filter(None, [source, domains])])
     labels, sources = texts.pop() if domains else None, texts.pop() if source else None

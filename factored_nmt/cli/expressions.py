@@ -85,6 +85,7 @@ def extract(
 
     direction = _direction(source, to)
     given = [(source_text, source_patterns, source_tagger), (target_text, target_patterns, target_tagger)]
+    options.require_tsv(output, sentences)
     options.protect_files([output, sentences], list(chain(*given)))
     texts = [
         Text(path, language, patterns or shipped_patterns(language), model)

@@ -82,6 +82,12 @@ def protect_files(outputs: Sequence[Path | None], inputs: Sequence[Path | None])
             raise UserError(f"{output} is named for two outputs; name another for one")
 
 
+def require_tsv(*outputs: Path | None) -> None:
+    for path in outputs:
+        if path and {".csv", ".xlsx", ".xls", ".tmx"} & {suffix.lower() for suffix in path.suffixes}:
+            raise UserError(f"{path} would hold tab-separated text; end its name in .tsv")
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Plain aligned columns, numbers to the right, which read well in a terminal and in a log."""
     rows = list(rows)

@@ -41,6 +41,7 @@ def label(
     from factored_nmt.corpus.lines import write_line_groups
     from factored_nmt.quality import labelling
 
+    options.require_tsv(output)
     options.protect_files([output], [*tables, *(documents or [])])
     if documents and len(documents) != len(tables):
         raise UserError(f"there are {len(tables)} of -i and {len(documents)} of --docs; give them in pairs")
@@ -52,7 +53,7 @@ def label(
         sets = zip(names, documents, tables, strict=True)
         rows = [list(labelling.document_rows(*each, extremes=systems == "extremes")) for each in sets]
     else:
-        header, rows = labelling.SENTENCE_HEADER, [list(labelling.sentence_rows(path)) for path in tables]
+        header, rows = labelling.SENTENCE_HEADER, labelling.sentence_rows(tables)
     write_line_groups(output, [map("\t".join, chain([header], *rows))])
 
 
@@ -124,7 +125,7 @@ def predict(
     from factored_nmt.quality.examples import read_columns
 
     options.protect_files([output], [table])
-    columns, estimator = read_columns(table), Estimator.load(model, device)
+    columns, estimator = read_columns(table, every_row=True), Estimator.load(model, device)
     label, for_documents = estimator.settings.label, estimator.settings.for_documents
     found = (_documents if for_documents else _sentences)(estimator, columns, _codes(source, to), as_json)
     form = f"{{document}}\t{{{label}:.2f}}" if for_documents else "{hter:.4f}"

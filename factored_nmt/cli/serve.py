@@ -13,6 +13,7 @@ from factored_nmt.cli import options
 from factored_nmt.errors import UserError, missing_extra
 
 log = logging.getLogger(__name__)
+TOKEN_VARIABLE = "FNMT_TOKEN"
 _MIN_TOKEN_CHARACTERS, _MAX_CONNECTIONS = 16, 2000
 
 
@@ -38,7 +39,7 @@ def serve(
         from factored_nmt.server.app import create_app
     except ImportError:
         raise missing_extra("serve") from None
-    from factored_nmt.interop.lindat import TOKEN_VARIABLE, is_loopback
+    from factored_nmt.interop.lindat import is_loopback
     from factored_nmt.translator import Translator
 
     token = os.environ.get(TOKEN_VARIABLE)

@@ -63,7 +63,7 @@ def sheet(
     from factored_nmt.storage import fingerprint
     from factored_nmt.translator import Translator
     from factored_nmt.workflows.answers import Answering
-    from factored_nmt.workflows.sheets import Layout, described, translate_sheet
+    from factored_nmt.workflows.sheets import Layout, described, translate_beside, translate_sheet
     from factored_nmt.workflows.watching import Watcher, output_name
 
     if not models and not service:
@@ -83,9 +83,9 @@ def sheet(
     if not path.is_dir():
         if watch:
             raise UserError(f"--watch needs a folder, and {path} is none")
-        output = output or path.with_name(output_name(path))
+        translate, output = translate_sheet if output else translate_beside, output or path.with_name(output_name(path))
         options.protect_files([output], [path, *(memory or []), *(glossary or []), *(fills or [])])
-        log.info("%s: %s", output, described(translate_sheet(path, output, layout, answering)))
+        log.info("%s: %s", output, described(translate(path, output, layout, answering)))
         return
 
     def set_up() -> Answering:
@@ -95,7 +95,10 @@ def sheet(
             raise RunError(str(error)) from None
 
     files = [str(each.resolve()) for given in (models, memory, glossary, fills, qe and [qe]) for each in given or []]
-    settings = fingerprint(layout, target, source, domain, missing, service, country, files)
+    wordings = Wording(**approved).versions()  # type: ignore[arg-type]
+    settings = fingerprint(
+        layout, target, source, domain, missing, service, country, files, *wordings, *filter(None, [beam])
+    )
     watcher = Watcher(
         path, output or path, settings, settle, lambda one, other: translate_sheet(one, other, layout, set_up)
     )

@@ -1,6 +1,5 @@
 """The commands that build a system from its config."""
 
-import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TextIO
@@ -10,6 +9,7 @@ from typer import Option
 from factored_nmt.cli.data_tables import data_tables, synthetic_table
 from factored_nmt.cli.options import ConfigFile, Overrides, assessment_table
 from factored_nmt.errors import UserError
+from factored_nmt.hardware import process_count, process_rank
 
 if TYPE_CHECKING:
     from factored_nmt.config.schema import Config
@@ -78,8 +78,8 @@ def finetune(
     if prepare_only:
         _show_data(job.prepare_finetuning(config), sys.stdout)
         return
-    job.finetune(config)
-    if os.environ.get("RANK", "0") == "0" and config.held_out("test"):
+    job.finetune(config, lambda report: _show_data(report, sys.stderr))
+    if process_rank() == 0 and config.held_out("test"):
         _test(config, round_folder(config))
 
 
@@ -110,7 +110,7 @@ def checked_config(path: Path, overrides: list[str] | None, *sections: str) -> "
 
 
 def _refuse_torchrun(advice: str) -> None:
-    if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+    if process_count() > 1:
         raise UserError(advice)
 
 

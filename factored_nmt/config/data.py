@@ -76,7 +76,7 @@ class Corpus(Section):
     weight: float = Field(default=1.0, gt=0, le=1000)
     """How many times each training pair counts when batches are drawn."""
     mix: Mix | None = None
-    """For what `fnmt mwe extract` wrote: multiplies `weight`, and keeps the pairs that other corpora have too."""
+    """For what `fnmt mwe extract` wrote: multiplies `weight`, keeps duplicates, and defaults to the others' domain."""
     tag: bool = False
     """End each source in the piece `<synthetic>`, so that the model can tell these pairs from real ones."""
     filter: Filter | None = None

@@ -273,7 +273,7 @@ class Config(Section):
 
     def routes(self, corpus: Corpus) -> list[Route]:
         """The directions that a corpus serves, each with its domain."""
-        directions = (Direction(*name.split("-")) for name in self.directions)
+        directions = map(Direction.parse, self.directions)
         return [Route(*direction, corpus.domain) for direction in directions if corpus.serves(direction)]
 
     def languages(self, corpus: Corpus) -> list[str]:
@@ -315,6 +315,11 @@ class Config(Section):
         self.directions = list(dict.fromkeys(map(str, chosen)))
         wanted = self.backtranslation.directions
         self.backtranslation.directions = [str(parse_direction(name, chosen)) for name in wanted]
+        for corpus in self.train:  # expressions under a domain of their own would never be asked for
+            if corpus.mix and "domain" not in corpus.model_fields_set:
+                directions = set(corpus.possible_directions) & set(chosen)
+                hosts = (each for each in self.train if not each.mix and any(map(each.serves, directions)))
+                corpus.domain = next(hosts, corpus).domain
         name_corpora("monolingual", self.monolingual)
         learnt_first, learnt_later = self.train, self.train + self.finetuning.train + self.monolingual
         self._check("train", self.train, learnt_first)

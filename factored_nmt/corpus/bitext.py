@@ -2,6 +2,7 @@
 
 import glob
 import logging
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -20,13 +21,13 @@ from factored_nmt.corpus.tables import (
     open_book,
 )
 from factored_nmt.errors import LanguageMissing, UserError
-from factored_nmt.languages import country_code, language_code, language_name
+from factored_nmt.languages import country_code, known_code, language_name
 from factored_nmt.records import Direction
 
 log = logging.getLogger(__name__)
 ITEM_COLUMNS, COUNTRY_COLUMNS = ("item", "item_name", "item name", "variable"), ("country", "locale")
 REVIEW_COLUMNS = ("translator", "reviewer", "adjudicator")
-_ACCEPTS = frozenset({"ok", "o.k", "okay", "x", "✓", "✔", "✅"})
+_ACCEPTS = frozenset({"ok", "o.k", "okay", "✓", "✔", "✅"})
 
 
 class Entry(NamedTuple):
@@ -55,10 +56,7 @@ def read_bitext(path: Path, direction: Direction) -> Iterator[Entry]:
 def _aligned_files(path: Path, direction: Direction) -> list[Path] | None:
     def parts(file: Path) -> tuple[str, str]:
         stem, _, tag = uncompressed_name(file).name.rpartition(".")
-        try:
-            return stem, language_code(tag)
-        except UserError:
-            return stem, ""
+        return stem, known_code(tag) or ""
 
     if is_table(path) or ".tmx" in path.suffixes or not path.parent.is_dir():
         return None
@@ -103,10 +101,7 @@ def read_bare_pairs(path: Path) -> list[Entry] | None:
 
 
 def _is_language(name: str) -> bool:
-    try:
-        code = language_code(name)
-    except UserError:
-        return False
+    code = known_code(name) or ""
     return len(code) == 2 and name.strip().casefold().replace("_", "-").split("-")[0] in (
         code,
         language_name(code).casefold(),
@@ -116,6 +111,10 @@ def _is_language(name: str) -> bool:
 def _listed(path: Path, table: Table, direction: Direction) -> Iterator[Entry]:
     (source, *_), targets = (language_columns(table.header, language) for language in direction)
     item, country = (first_column(table.header, *names) for names in (ITEM_COLUMNS, COUNTRY_COLUMNS))
+    if len(scripts := {name for n in targets if re.fullmatch(r"\w+-[a-z]{4}", name := table.header[n])}) > 1:
+        raise UserError(
+            f"{path} has {' and '.join(sorted(scripts))}, and a model does not tell scripts apart; keep one"
+        )
     regions = {target: country_code(table.header[target], tagged=True) for target in targets}
     for number, row in table.sound_rows(path):
         for target, region in regions.items():
@@ -124,11 +123,13 @@ def _listed(path: Path, table: Table, direction: Direction) -> Iterator[Entry]:
 
 
 def final_wording(header: list[str], row: list[str], draft: str) -> str | None:
-    """In a review workbook, the last word counts. A translation that nobody has looked at is not approved."""
-    edits = [text for name in REVIEW_COLUMNS if (text := cell(row, header.index(name)).strip())]
-    return (
-        [draft, *(text for text in edits if text.casefold().rstrip(".!\ufe0f") not in _ACCEPTS)][-1] if edits else None
-    )
+    """In a review workbook, the last word counts. What nobody has looked at, or was last queried, is not approved."""
+    final, is_approved = draft, False
+    for text in filter(None, (cell(row, header.index(name)).strip() for name in REVIEW_COLUMNS)):
+        word = text.casefold().rstrip(".!\ufe0f")
+        is_wording = word not in _ACCEPTS and word != "x" and any(map(str.isalnum, word))  # `x` ticks, or crosses out
+        final, is_approved = text if is_wording else final, is_wording or word in _ACCEPTS
+    return final if is_approved else None
 
 
 def _reviewed(path: Path, table: Table, direction: Direction) -> Iterator[Entry]:
@@ -144,4 +145,4 @@ def _reviewed(path: Path, table: Table, direction: Direction) -> Iterator[Entry]
         approved += 1
         yield Entry(source, target, path.name, number, cell(row, item).strip(), country_code(cell(row, country)))
     if unseen:
-        log.warning("%s: %d rows are used, and %d have no edit and no 'ok' yet", path, approved, unseen)
+        log.warning("%s: %d rows are used, and %d do not end in a wording or 'ok' yet", path, approved, unseen)

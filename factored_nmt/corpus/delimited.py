@@ -14,10 +14,11 @@ from xopen import xopen
 
 from factored_nmt.corpus.lines import MAX_LINE_BYTES, reading
 from factored_nmt.corpus.sheet_xml import Additions
-from factored_nmt.corpus.tsv import SAMPLE_ROWS, is_quoted
+from factored_nmt.corpus.tsv import SAMPLE_ROWS, TITLE_ROWS, is_quoted
 from factored_nmt.errors import UserError
 
-_DELIMITERS = ",;\t"
+_DELIMITERS, _FIRST_BYTES = ",;\t", 1 << 20
+_INNER_CR, _STAND_IN = re.compile(r"\r(?!\r*\n?\Z)"), "\ufdd0"  # the csv module would end the row there
 _LOOKS_LIKE_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@](?!\d+([.,]\d+)?\Z|\Z)")
 
 
@@ -28,8 +29,13 @@ class DelimitedFile:
         self.path, self.parts, self.hidden = path, {"": ""}, set[str]()
         # One folder may hold both kinds, so the option is for files that are not Unicode.
         with reading(path), xopen(path, "rb", threads=0) as file:
-            self._encoding: str = json.detect_encoding(file.read(4))  # UTF-8, or what a BOM says
-        self._is_unicode = True
+            start = file.read(_FIRST_BYTES)
+        self._encoding: str = json.detect_encoding(start)  # UTF-8, or what a BOM says
+        # Excel for Mac has ended its rows in CR. Beside LF, a lone CR is text.
+        self._is_unicode, self._newline = (
+            True,
+            "" if start.count(b"\r") > 2 * start.count(b"\n") + 1 or b"\n" not in start else "\n",
+        )
         if encoding and not self._decodes():
             self._encoding, self._is_unicode = encoding, False
         sample = list(islice(self._lines(), SAMPLE_ROWS))
@@ -75,7 +81,7 @@ class DelimitedFile:
         try:
             with (
                 reading(self.path, UnicodeError, LookupError),
-                xopen(self.path, "rt", threads=0, encoding=self._encoding, newline="") as file,
+                xopen(self.path, "rt", threads=0, encoding=self._encoding, newline=self._newline) as file,
             ):
                 yield from file
         except UnicodeError:
@@ -93,13 +99,14 @@ class DelimitedFile:
         def noted() -> Iterator[str]:
             for line in self._lines():
                 read.append(line)
-                yield line
+                yield _INNER_CR.sub(_STAND_IN, line) if "\r" in line else line
 
         csv.field_size_limit(MAX_LINE_BYTES)
         reader = csv.reader(noted(), delimiter=self._delimiter, quoting=self._quoting, strict=True)  # type: ignore[arg-type]
         try:
             for row in reader:
-                yield row, "".join(read)
+                text = "".join(read)
+                yield [cell.replace(_STAND_IN, "\r") for cell in row] if "\r" in text.rstrip("\r\n") else row, text
                 read.clear()
         except csv.Error as error:
             line = reader.line_num - len(read) + 1
@@ -113,11 +120,11 @@ def _fit(sample: list[str], delimiter: str, is_tsv: bool) -> tuple[bool, float, 
     if sample and sample[0].strip() == f"sep={delimiter}":
         return True, 2, True, 0
     try:
-        rows = [row for row in csv.reader(sample, delimiter=delimiter) if row]
+        rows = [row for row in csv.reader((_INNER_CR.sub(" ", line) for line in sample), delimiter=delimiter) if row]
     except csv.Error:
         rows = []
     width, count = Counter(map(len, rows)).most_common(1)[0] if rows else (1, 0)
-    has_header = any(len(row) == width and all(len(cell) < 100 for cell in row[:2]) for row in rows[:20])
+    has_header = any(len(row) == width and all(len(cell) < 100 for cell in row[:2]) for row in rows[:TITLE_ROWS])
     return (
         width > 1 and has_header and 2 * count >= len(rows),
         count / max(len(rows), 1),

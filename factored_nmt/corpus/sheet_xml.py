@@ -34,7 +34,9 @@ class Additions(NamedTuple):
 
 @cache
 def _column_name(number: int) -> str:
-    return (_column_name(number // 26 - 1) if number >= 26 else "") + chr(65 + number % 26)
+    from xlsxwriter.utility import xl_col_to_name  # reading a table should not wait for this import
+
+    return xl_col_to_name(number)
 
 
 def _column_number(name: bytes) -> int:

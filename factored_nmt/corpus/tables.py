@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 from factored_nmt.corpus.delimited import DelimitedFile
 from factored_nmt.corpus.lines import uncompressed_name
+from factored_nmt.corpus.tsv import TITLE_ROWS
 from factored_nmt.corpus.xlsx import Workbook
 from factored_nmt.errors import UserError
-from factored_nmt.languages import country_code, language_code
+from factored_nmt.languages import country_code, known_code
 from factored_nmt.records import Direction
 
 Book = Workbook | DelimitedFile
 WORKBOOK_SUFFIXES, DELIMITED_SUFFIXES = (".xlsx", ".xlsm"), (".csv", ".tsv", ".tab")
 _OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
-_TITLE_ROWS = 20
 _LANGUAGE_HEADER = re.compile(r"(?:[a-z]{2,3}(?:[-_][a-z]{2}|-[a-z]{4})?|[^\W\d_]{4,})(?: ?\((?:[\w -]+)\))?")
 
 
@@ -66,7 +66,7 @@ def find_tables(book: Book, is_header: Callable[[list[str]], object], sheet: str
         raise UserError(f"{book.path} has no sheet '{sheet}'; it has {', '.join(book.parts) or 'no sheets'}")
     for name in names:
         rows = book.rows(name)
-        for number, row in enumerate(islice(rows, _TITLE_ROWS)):
+        for number, row in enumerate(islice(rows, TITLE_ROWS)):
             if is_header(header := list(map(column_key, row))):
                 yield Table(name, number, header, row, rows)
                 break
@@ -74,7 +74,7 @@ def find_tables(book: Book, is_header: Callable[[list[str]], object], sheet: str
 
 def likeliest_header(book: Book) -> str:
     """For an error message."""
-    tops = list(chain.from_iterable(islice(book.rows(name), _TITLE_ROWS) for name in book.parts))
+    tops = list(chain.from_iterable(islice(book.rows(name), TITLE_ROWS) for name in book.parts))
     # The first well-filled row, since a later one would put a respondent's words into a log.
     fullest = max((sum(map(bool, row)) for row in tops), default=0)
     row = next((row for row in tops if 2 * sum(map(bool, row)) >= fullest), [])
@@ -85,13 +85,10 @@ def language_columns(header: list[str], language: str) -> list[int]:
     """Those headed `de`, `de_AT`, `German (Austria)` or `translation (de)`, but not `de_old` or `German (old)`."""
 
     def names_it(name: str) -> bool:
-        try:
-            if not _LANGUAGE_HEADER.fullmatch(name) or language_code(name.partition("(")[0]) != language:
-                return False
-            remark = name.partition("(")[2].removesuffix(")")
-            return not remark or bool(country_code(name, tagged=True)) or language_code(remark) == language
-        except UserError:
+        if not _LANGUAGE_HEADER.fullmatch(name) or known_code(name.partition("(")[0]) != language:
             return False
+        remark = name.partition("(")[2].removesuffix(")")
+        return not remark or bool(country_code(name, tagged=True)) or known_code(remark) == language
 
     tagged = (re.fullmatch(r"(?:source|target|translation) \((.+)\)", name) for name in header)
     return [n for n, (name, tag) in enumerate(zip(header, tagged, strict=True)) if names_it(tag[1] if tag else name)]

@@ -11,7 +11,7 @@ from xopen import xopen
 
 from factored_nmt.corpus.lines import reading
 from factored_nmt.errors import LanguageMissing, UserError
-from factored_nmt.languages import language_code
+from factored_nmt.languages import known_code
 from factored_nmt.records import Direction
 
 ITEM, COUNTRY = "x-item", "x-country"
@@ -91,10 +91,7 @@ def xml_safe(text: str) -> str:
 
 
 def _language(name: str) -> str:
-    try:
-        return language_code(name)
-    except UserError:
-        return name
+    return known_code(name) or name
 
 
 def _text(element: etree._Element) -> str:

@@ -15,7 +15,7 @@ from factored_nmt.corpus.lines import MAX_LINE_BYTES, raw_lines
 from factored_nmt.errors import UserError
 
 Row = list[bytes]
-SAMPLE_ROWS, _TITLE_ROWS = 1000, 20
+SAMPLE_ROWS, TITLE_ROWS = 1000, 20
 _QUOTED = rb'"(?:[^"]++|"")*+"'
 _CELL = re.compile(rb'(?:(%s)|[^"\t\n]*+)(?:\t|\r?\n)' % _QUOTED)
 _OPEN_CELL = re.compile(rb'"(?:[^"]++|"")*+')
@@ -34,7 +34,7 @@ def read_columns(path: Path, columns: Sequence[str | int], header: bool = False)
         if not all(0 <= place < width for place in places):
             raise UserError(f"{path} has the columns 1 to {width}, not {' and '.join(map(str, columns))}")
     else:
-        places, skipped = _find_header(path, [row for _, row in sample[:_TITLE_ROWS]], columns)
+        places, skipped = _find_header(path, [row for _, row in sample[:TITLE_ROWS]], columns)
         width = len(sample[skipped - 1][1])
     # Some writers leave out the empty cells at the end of a row. A rare short row has rather lost a tab.
     ragged = 10 * sum(max(places) < len(row) < width for _, row in sample[skipped:]) > len(sample)
@@ -82,6 +82,9 @@ def is_quoted(sample: list[bytes]) -> bool:
     while cell := _CELL.match(text, place):
         place = cell.end()
         quoted.append(cell[1][1:-1]) if cell[1] else plain.append(cell[0])
+    widths = {line.count(b"\t") for line in sample if line.strip()}
+    if len(widths) == 1 and 0 not in widths and any(re.search(rb"[\t\n]", content) for content in quoted):
+        return False  # even rows as they stand: two stray quotation marks only seem to enclose a cell
     cut_short = len(sample) == SAMPLE_ROWS and _OPEN_CELL.fullmatch(text, place)
     needed = any(re.search(rb'["\t\n]', content) for content in quoted) or len(quoted) > 9 * len(plain)
     first_row = sample[0].removesuffix(b"\r").split(b"\t") if sample else []

@@ -50,12 +50,12 @@ class Translation(NamedTuple):
     def joined(text: str, parts: Sequence["Translation"], inner: Sequence["Translation"] = ()) -> "Translation":
         return Translation(
             text,
-            sum(part.log_probability for part in parts),
+            sum(part.log_probability for part in (*parts, *inner)),
             sum(part.score for part in parts) / len(parts),
             all(part.complete for part in (*parts, *inner)),
             any(part.wrong_language for part in (*parts, *inner)),
             " + ".join(dict.fromkeys(part.origin for part in parts if part.text.strip())) or MODEL,
-            sum(part.pieces for part in parts),
+            sum(part.pieces for part in (*parts, *inner)),
         )
 
 

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple, Protocol
 
 from lxml import etree
 
-from factored_nmt.corpus.lines import raw_lines, read_lines
+from factored_nmt.corpus.lines import raw_lines, read_lines, uncompressed_name
+from factored_nmt.corpus.tmx import xml_safe
 from factored_nmt.errors import UserError
 from factored_nmt.languages import language_code
 
@@ -32,7 +33,7 @@ class TestSet(Protocol):
 
 def read_test_set(path: Path, target: str) -> TestSet:
     """The format is told from the file's name or from how it begins."""
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    suffix = uncompressed_name(path).suffix.lower()
     start = next((line.lstrip() for line in raw_lines(path) if line.strip()), b"").lower()
     found: TestSet
     if suffix in (".sgm", ".sgml") or re.match(rb"<(src|ref|tst)set\b", start):
@@ -153,9 +154,7 @@ class Xml:
             hypothesis.attrib.update({"system": system, "lang": self._target})
             for segment in list(hypothesis.iter("seg")):
                 segment[:] = []
-                segment.text = re.sub(
-                    "[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", "", next(remaining)
-                )  # not XML characters
+                segment.text = xml_safe(next(remaining))
             document.append(hypothesis)
         etree.indent(root)
         return etree.tostring(root, encoding="utf-8", xml_declaration=True).decode() + "\n"

@@ -8,7 +8,7 @@ from factored_nmt.corpus.sheet_xml import Additions
 from factored_nmt.corpus.tables import Book, Table, cell, find_tables
 from factored_nmt.documents.responses import Answer
 from factored_nmt.errors import UserError
-from factored_nmt.languages import language_code, language_name
+from factored_nmt.languages import known_code, language_name
 
 _TEXT_COLUMN = re.compile(
     r"(label|caption|hint|guidance[_ ]hint|(?:constraint|required)[_ ]message|(?:bind::jr:)?(?:constraint|required)msg)"
@@ -48,7 +48,9 @@ class Form:
 
     def additions(self, outcomes: Mapping[Answer, tuple[str, str, str]]) -> dict[str, Additions]:
         def of(sheet: _Sheet) -> Additions:
-            rows = {row: {c: outcomes[a][0] or a.text for c, a in own.items()} for row, own in sheet.answers.items()}
+            rows = {
+                row: {c: outcomes[a][0] for c, a in own.items() if outcomes[a][0]} for row, own in sheet.answers.items()
+            }
             rows[sheet.header_row] = sheet.headers
             return Additions(lambda number: rows.get(number, {}), sheet.header_row, sheet.new_columns)
 
@@ -62,10 +64,7 @@ def _is_header(header: list[str]) -> bool:
 def _code(language: str) -> str:
     """Of `English (en)`, or just `English`."""
     tagged = re.search(r"\(([\w-]+)\)$", language)
-    try:
-        return language_code(tagged[1] if tagged else language)
-    except UserError:
-        return language
+    return known_code(tagged[1] if tagged else language) or language
 
 
 def _read_sheet(table: Table, width: int, source: str, target: str, suffix: str) -> _Sheet:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import regex
 from sacrebleu.metrics import BLEU, CHRF, TER
 
 from factored_nmt.errors import UserError
@@ -14,6 +15,7 @@ RESAMPLES, _SEED = 1000, 12345
 _BLEU_ORDER = 4
 # Without spaces between words, BLEU's usual tokenizer would score whole clauses.
 _BLEU_TOKENIZERS = {"zh": "zh", "ja": "char", "th": "char"}
+_SCRIPTS = r"\p{Han}", r"[\p{Hiragana}\p{Katakana}]", r"\p{Thai}", r"[^\P{L}\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"
 
 
 class Scores(NamedTuple):
@@ -41,12 +43,20 @@ class Statistics(NamedTuple):
         return Statistics(*(table[rows] for table in self))
 
 
+def _unspaced_language(text: str) -> str | None:
+    han, kana, thai, others = (len(regex.findall(each, text)) for each in _SCRIPTS)
+    if 2 * (han + kana + thai) <= others:
+        return None
+    return "th" if thai > han + kana else "ja" if 10 * kana > han else "zh"
+
+
 class Scorer:
     """Holds the references' n-grams, so that several systems or checkpoints pay for them once."""
 
     def __init__(self, references: Sequence[Sequence[str]], language: str | None = None, ter: bool = False) -> None:
         if not references[0]:
             raise UserError("the reference is empty, so there is nothing to score")
+        language = language or _unspaced_language("".join(references[0][:: len(references[0]) // 200 + 1]))
         self._metrics = [BLEU(tokenize=_BLEU_TOKENIZERS.get(language or "")), CHRF()]
         if ter:
             is_unspaced = language in ("zh", "ja")

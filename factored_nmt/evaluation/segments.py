@@ -29,6 +29,8 @@ class SegmentMeasures:
             "bleu2": self._scorer.sentence_bleu(statistics, order=2),
             "meteor": 100 * meteors,
         }
+        both_blank = (found["levenshtein"] == 0) & np.array([not text for text in texts])
+        found["bleu2"][both_blank] = found["meteor"][both_blank] = 100
         if self._embed:
             vectors = self._embed(texts)
             found["cosine"] = np.max([(vectors * each).sum(1) for each in self._vectors], axis=0)

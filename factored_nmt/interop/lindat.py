@@ -12,7 +12,7 @@ import httpx
 
 from factored_nmt.errors import RunError, UserError
 
-TOKEN_VARIABLE = "FNMT_TOKEN"
+_TOKEN_VARIABLE = "FNMT_SERVICE_TOKEN"  # not the one of our own server, which a stranger's must never get
 _CHARACTERS_IN_A_REQUEST, _SECONDS, _TRIES = 20_000, 300, 5
 
 
@@ -33,7 +33,7 @@ class Service:
         if not url.startswith(("http://", "https://")):
             raise UserError(f"the service '{url}' must start with http:// or https://")
         self._root = f"{url.partition('/api/v2')[0].rstrip('/')}/api/v2"
-        headers = {"Authorization": f"Bearer {token}"} if (token := os.environ.get(TOKEN_VARIABLE)) else {}
+        headers = {"Authorization": f"Bearer {token}"} if (token := os.environ.get(_TOKEN_VARIABLE)) else {}
         # No redirect is followed, so text and token go to this address alone. Nor does this machine's own need a proxy.
         remote = not is_loopback(urlsplit(url).hostname or "")
         self._client = httpx.Client(
@@ -77,7 +77,7 @@ class Service:
                     break
                 time.sleep(2**attempt / 2)
             if response.status_code == 401:
-                raise RunError(f"{self._root} needs a valid token; set {TOKEN_VARIABLE}")
+                raise RunError(f"{self._root} needs a valid token; set {_TOKEN_VARIABLE}")
             if response.status_code != 200:
                 raise RunError(f"{self._root} answered {response.status_code}: {response.text[:200]}")
             return response.json()

@@ -7,11 +7,11 @@ from collections.abc import Hashable, Iterator, Sequence
 
 import regex
 
-from factored_nmt.memory.store import lookup_key
 from factored_nmt.memory.terms import brackets_in
 from factored_nmt.memory.wording import Wording
 from factored_nmt.records import Direction
 from factored_nmt.text.countries import mentions_of_the_slot
+from factored_nmt.text.normalize import plain_spaced
 from factored_nmt.text.spans import PATTERNS
 
 _NUMBER = re.compile(r"\d+(?:[., \u00a0\u202f']\d{3}(?!\d))*(?:[.,]\d+)?")
@@ -60,7 +60,7 @@ def alike_on_a_scale(sources: Sequence[str], translations: Sequence[str], items:
 
 
 def _wording_of(text: str) -> str:
-    return " ".join(re.findall(r"\w+", lookup_key(text).casefold()))
+    return " ".join(re.findall(r"\w+", plain_spaced(text).casefold()))
 
 
 def _numbers(text: str) -> Counter[str]:

@@ -5,7 +5,7 @@ from rapidfuzz import fuzz, process
 
 from factored_nmt.shards import span_indices, starts_of
 from factored_nmt.text.changes import Change, word_changes
-from factored_nmt.text.characters import Characters, joined
+from factored_nmt.text.characters import bare_words
 from factored_nmt.text.words import Words
 
 MIN_SIMILARITY = 70
@@ -16,7 +16,7 @@ _MAX_CHARACTERS = 5_000
 
 
 def _words(texts: list[str]) -> Words:
-    bare, _ = Characters(joined(texts).casefold()).words(r"[\p{L}\p{M}\p{N}]")
+    bare = bare_words(texts)
     return Words(bare.split("\n")[:-1])
 
 

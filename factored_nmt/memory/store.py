@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from factored_nmt.corpus.bitext import Entry
 from factored_nmt.memory.near import NearIndex, differences
-from factored_nmt.text.normalize import normalize
+from factored_nmt.text.normalize import normalize, plain_spaced
 
 
 class Match(NamedTuple):
@@ -19,25 +19,20 @@ class Match(NamedTuple):
     """From the memory's source to the new one: `[-removed-]` and `{+added+}`."""
 
 
-def lookup_key(text: str) -> str:
-    """Line breaks and the kind of space make no other text."""
-    return " ".join(normalize(text).split())
-
-
 class Memory:
     def __init__(self, entries: list[Entry]) -> None:
         self._by_source: dict[str, list[Entry]] = defaultdict(list)
         for entry in entries:
-            self._by_source[lookup_key(entry.source)].append(entry)
+            self._by_source[plain_spaced(entry.source)].append(entry)
         self._chosen = cache(self._choose)
 
     def exact(self, text: str, item: str = "", country: str = "") -> Match | None:
-        return self._chosen(key, item, country) if (key := lookup_key(text)) in self._by_source else None
+        return self._chosen(key, item, country) if (key := plain_spaced(text)) in self._by_source else None
 
     def nearest(self, text: str, item: str = "", country: str = "") -> Match | None:
         if match := self.exact(text, item, country):
             return match
-        if not (found := self._index.nearest(key := lookup_key(text))):
+        if not (found := self._index.nearest(key := plain_spaced(text))):
             return None
         match = self._chosen(found[0], item, country)
         return match._replace(similarity=min(found[1], 99), differences=differences(match.source, key))
@@ -49,12 +44,13 @@ class Memory:
     def _choose(self, key: str, item: str, country: str) -> Match:
         """By country, then by item, then by frequency. Of equally frequent ones, the latest."""
 
-        def closeness(entry: Entry) -> tuple[bool, bool]:
-            return entry.country == country != "", entry.item.casefold() == item.casefold() != ""
+        def closeness(entry: Entry) -> tuple[bool, bool, bool]:
+            is_foreign = bool(country) and entry.country not in (country, "")
+            return entry.country == country != "", not is_foreign, entry.item.casefold() == item.casefold() != ""
 
         best = max(map(closeness, self._by_source[key]))
         entries = [entry for entry in self._by_source[key] if closeness(entry) == best]
-        counts = Counter(targets := [lookup_key(entry.target) for entry in entries])
+        counts = Counter(targets := [plain_spaced(entry.target) for entry in entries])
         target, entry = max(zip(reversed(targets), reversed(entries), strict=True), key=lambda each: counts[each[0]])
         details = [f"{entry.file}:{entry.place}", entry.item, entry.country]
         details += [f"{counts[target]} of {len(entries)}"] if len(entries) > 1 else []

@@ -7,9 +7,9 @@ import regex
 
 from factored_nmt.corpus.bitext import Entry
 from factored_nmt.errors import UserError
-from factored_nmt.memory.store import lookup_key
 from factored_nmt.records import Direction
 from factored_nmt.text import countries
+from factored_nmt.text.normalize import plain_spaced
 from factored_nmt.text.spans import PATTERNS
 
 _TOKEN = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|\w+|[^\w\s]")
@@ -24,7 +24,7 @@ class Term(NamedTuple):
 
     def is_in(self, translation: str) -> bool:
         """A longer form may take an ending, or be part of a compound."""
-        text = lookup_key(translation).casefold()
+        text = plain_spaced(translation).casefold()
         return any(
             form in text if len(form) >= _MIN_LETTERS_INSIDE_A_WORD else _tokens(form) in _runs(_tokens(text), form)
             for form in map(str.casefold, self.forms)
@@ -42,8 +42,8 @@ def _runs(tokens: tuple[str, ...], like: str) -> Iterator[tuple[str, ...]]:
 
 def _for_country(entries: list[Entry], country: str) -> list[Entry]:
     """The country's own entries, and those for any country where it has none."""
-    own = {lookup_key(entry.source).casefold() for entry in entries if entry.country == country != ""}
-    general = [e for e in entries if not (e.country and country) and lookup_key(e.source).casefold() not in own]
+    own = {plain_spaced(entry.source).casefold() for entry in entries if entry.country == country != ""}
+    general = [e for e in entries if not (e.country and country) and plain_spaced(e.source).casefold() not in own]
     return general + [entry for entry in entries if entry.country == country != ""]
 
 
@@ -52,8 +52,8 @@ class Glossary:
         """`|` parts the forms of a term, on either side. Rows with the same source add forms too."""
         self._terms: dict[tuple[str, ...], Term] = {}
         for entry in _for_country(entries, country):
-            forms = tuple(filter(None, map(lookup_key, entry.target.split("|"))))
-            for source in filter(None, map(lookup_key, entry.source.split("|"))) if forms else ():
+            forms = tuple(filter(None, map(plain_spaced, entry.target.split("|"))))
+            for source in filter(None, map(plain_spaced, entry.source.split("|"))) if forms else ():
                 earlier = self._terms.get(_tokens(source), Term(source, ())).forms
                 self._terms[_tokens(source)] = Term(source, tuple(dict.fromkeys(earlier + forms)))
         self._sizes = sorted(set(map(len, self._terms)) - {0}, reverse=True)
@@ -82,7 +82,7 @@ class Fills:
     def __init__(self, entries: list[Entry], country: str = "") -> None:
         self._values: dict[str, set[str]] = {}
         for entry in _for_country(entries, country):
-            self._values.setdefault(self._key(entry.source), set()).add(lookup_key(entry.target))
+            self._values.setdefault(self._key(entry.source), set()).add(plain_spaced(entry.target))
         if unclear := [key for key, values in self._values.items() if len(values) > 1]:
             choices = " and ".join(sorted(self._values[unclear[0]])[:2])
             raise UserError(f"the fill table has both {choices} for [{unclear[0]}]; keep one, or give --country")
@@ -107,7 +107,7 @@ class Fills:
 
     @staticmethod
     def _key(fill: str) -> str:
-        return lookup_key(fill).removeprefix("[").removesuffix("]").strip().casefold()
+        return plain_spaced(fill).removeprefix("[").removesuffix("]").strip().casefold()
 
 
 def brackets_in(text: str) -> list[str]:

@@ -1,5 +1,6 @@
 """All of a user's approved wording, read for each direction when that is first needed."""
 
+import glob
 import os
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -11,6 +12,7 @@ from factored_nmt.languages import country_code
 from factored_nmt.memory.store import Match, Memory
 from factored_nmt.memory.terms import Fills, Glossary
 from factored_nmt.records import Direction
+from factored_nmt.storage import file_digest
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
 
@@ -30,9 +32,12 @@ class Wording:
         self.glossary = cache(lambda direction: Glossary(self._read(self._glossaries, direction), self.country))
         self.fills = cache(lambda direction: Fills(self._read(self._fill_tables, direction), self.country))
 
-    @property
-    def has_memory(self) -> bool:
-        return bool(self._memories)
+    def versions(self) -> list[tuple[str, str]]:
+        """These change when the wording does. A name that is no file stands for aligned files."""
+        groups = (
+            [path] if path.is_file() else sorted(path.parent.glob(f"{glob.escape(path.name)}.*")) for path in self.paths
+        )
+        return [(self.country, file_digest(path)) for group in groups for path in group if path.is_file()]
 
     def approved(self, text: str, direction: Direction, item: str = "") -> Match | None:
         """An exact match, with its fills filled in. A line without letters is never replaced."""

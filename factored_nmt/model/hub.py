@@ -10,14 +10,17 @@ import torch
 from factored_nmt.corpus.lines import batched
 from factored_nmt.errors import UserError, missing_extra
 from factored_nmt.model.devices import choose_device
+from factored_nmt.storage import read_json
 
 _BATCH_LINES = 64
+_EXAMPLE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 def load_encoder(name: str | Path, device: torch.device, with_weights: bool = True) -> tuple[Any, Any]:
     """A tokenizer and its network. No code that comes with a model is run, and no pickle is read."""
     try:
         import transformers
+        from transformers.initialization import no_init_weights
     except ImportError:
         raise missing_extra("pretrained") from None
     transformers.logging.set_verbosity_error()
@@ -29,7 +32,7 @@ def load_encoder(name: str | Path, device: torch.device, with_weights: bool = Tr
         if with_weights:
             network = transformers.AutoModel.from_pretrained(name, use_safetensors=True, dtype=torch.float32, **options)
         else:
-            with transformers.initialization.no_init_weights():
+            with no_init_weights():
                 config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
                 network = transformers.AutoModel.from_config(config, **options)
     except (OSError, ValueError) as error:
@@ -39,12 +42,28 @@ def load_encoder(name: str | Path, device: torch.device, with_weights: bool = Tr
     return tokenizer, network.to(device).eval()
 
 
+def _require_mean_pooling(name: str) -> None:
+    """A model made for sentence-transformers says how it gets from states to a vector."""
+    from transformers.utils import cached_file
+
+    try:
+        modules, pooling = (
+            read_json(Path(cached_file(name, each))) for each in ("modules.json", "1_Pooling/config.json")
+        )
+    except (OSError, TypeError):
+        return
+    is_mean = pooling.get("pooling_mode_mean_tokens") or pooling.get("pooling_mode") == "mean"
+    if not is_mean or any(module["type"].endswith("Dense") for module in modules):
+        raise UserError(f"{name} does not take the plain mean of its states; choose one that does, such as {_EXAMPLE}")
+
+
 class SentenceEmbedder:
     """The mean of a sentence's states, as sentence-transformers' multilingual paraphrase models and E5 take it."""
 
     def __init__(self, name: str, device: str = "auto") -> None:
         self._device = choose_device(device)
         self._tokenizer, self._network = load_encoder(name, self._device)
+        _require_mean_pooling(name)
         self._most_pieces = min(self._tokenizer.model_max_length, self._network.config.max_position_embeddings - 2)
 
     @torch.no_grad()

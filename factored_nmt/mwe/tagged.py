@@ -47,10 +47,16 @@ def blocks(path: Path) -> Iterator[Block]:
         if line and not line.isspace():
             lines.append(line)
         elif lines:
-            yield Block(number - len(lines), "\n".join(lines))
+            if _is_sentence(lines):
+                yield Block(number - len(lines), "\n".join(lines))
             lines = []
-    if lines:
+    if lines and _is_sentence(lines):
         yield Block(number + 1 - len(lines), "\n".join(lines))
+
+
+def _is_sentence(lines: list[str]) -> bool:
+    """An empty one has its text or its number, unlike a comment on the whole file."""
+    return lines[-1][0] != "#" or any(line.startswith(("# text", "# sent_id")) for line in lines)
 
 
 def parse(block: Block, path: Path) -> Sentence:
@@ -67,7 +73,7 @@ def parse(block: Block, path: Path) -> Sentence:
         if "-" in place:
             tokens.append(Token(form, form, "X", space_after))
             joined_to, untagged = int(place.rpartition("-")[2] or 0), True
-        elif "." not in place:
+        elif "." not in place and tag != "SPACE":  # spaCy makes a token of a second space
             if tag not in _KNOWN_TAGS:
                 raise UserError(f"{path}, line {number}: '{tag}' is not a universal tag, such as NOUN or ADP")
             if int(place) > joined_to:

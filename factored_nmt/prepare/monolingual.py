@@ -14,7 +14,7 @@ from factored_nmt.prepare.repeats import Repeats, note_pairs, search
 from factored_nmt.prepare.rules import Reason, hash_lines, measure_side
 from factored_nmt.prepare.stages import Job, Stage, complete, read_part, write_part
 from factored_nmt.storage import file_digest, fingerprint, write_array
-from factored_nmt.text.characters import Characters, joined
+from factored_nmt.text.characters import bare_words
 from factored_nmt.text.language_id import LanguageIdentifier
 from factored_nmt.text.normalize import normalize
 
@@ -36,7 +36,7 @@ class CleanText(NamedTuple):
 
 def loose_hashes(lines: Sequence[str]) -> Array:
     """Equal for lines that differ only in case, spacing and punctuation."""
-    bare, _ = Characters(joined(lines).casefold()).words(r"[\p{L}\p{M}\p{N}]")
+    bare = bare_words(lines)
     return hash_lines(bare.replace(" ", "").split("\n")[:-1])
 
 

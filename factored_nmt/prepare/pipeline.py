@@ -26,6 +26,13 @@ def prepare(config: Config, only_step: str | None = None) -> dict[str, Any] | No
     if only_step not in (None, *STEPS):
         raise UserError(f"there is no step '{only_step}' among {', '.join(STEPS)}{suggestion(str(only_step), STEPS)}")
     plan, shards = Plan(config), existing_shards(config)
+    if shards and (config.workdir / "model").exists() and any(corpus.split for corpus in config.train):
+        for change in plan.changes_since(shards):
+            if change.startswith("seed ") or ".split" in change.partition(" was ")[0]:
+                raise UserError(
+                    f"{change}, which would split off lines that {config.workdir / 'model'} has been trained on; "
+                    "undo the change, or choose another workdir"
+                )
     has_cache = any(plan.judged(each).finished for each in config.train)
     if shards and not has_cache and not plan.changes_since(shards) and _has_split_sets(plan):
         log.info("The shards are up to date")

@@ -22,7 +22,7 @@ from factored_nmt.text.codec import SUBWORDS_FILE, TextCodec
 from factored_nmt.text.imported_subwords import ImportedSubwords
 from factored_nmt.text.subwords import Subwords, learn_subwords, tokens_of
 from factored_nmt.text.tokenizer import Tokenizer
-from factored_nmt.text.truecaser import Truecaser, count_forms
+from factored_nmt.text.truecaser import CASING_MARK, Truecaser, count_forms
 from factored_nmt.text.words import Words
 
 _TRUECASER_LINES = 2_000_000
@@ -129,4 +129,4 @@ def _count_parts(paths: list[Path], stride: int, count: Callable[[list[str]], Co
 
 
 def _count_tokens(lines: list[str]) -> Counter[str]:
-    return Words(lines).count(lambda word: () if word[0] == "\t" else tokens_of(word))
+    return Words(lines).count(lambda word: () if word[0] == CASING_MARK else tokens_of(word))

@@ -1,8 +1,8 @@
 """Tables of translations with their labels: TSV as in MLQE-PE, CSV, xlsx, or a finished review workbook."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ import numpy as np
 from factored_nmt.corpus.bitext import REVIEW_COLUMNS, final_wording
 from factored_nmt.corpus.tables import Table, cell, find_tables, first_column, likeliest_header, open_book
 from factored_nmt.errors import UserError
+from factored_nmt.languages import known_code
 from factored_nmt.quality import labels
 from factored_nmt.quality.sentences import Pair
 from factored_nmt.records import Direction
@@ -32,6 +33,8 @@ class Columns:
     rows: list[int]
     """Their numbers in the file."""
     texts: dict[str, list[str]]
+    languages: tuple[str | None, str | None] = (None, None)
+    """Where the header states them."""
 
     def __getitem__(self, name: str) -> list[str]:
         if name not in self.texts:
@@ -40,7 +43,7 @@ class Columns:
 
     def take(self, places: Sequence[int]) -> "Columns":
         texts = {name: [own[place] for place in places] for name, own in self.texts.items()}
-        return Columns(self.path, [self.rows[place] for place in places], texts)
+        return Columns(self.path, [self.rows[place] for place in places], texts, self.languages)
 
     def without_blank_rows(self) -> "Columns":
         return self.take([place for place, row in enumerate(zip(*self.texts.values(), strict=True)) if any(row)])
@@ -57,6 +60,8 @@ class Columns:
         keys = [self.texts[name] for name in ("set", "system") if name in self.texts] + [self["doc_id"]]
         found: dict[str, list[int]] = {}
         for place, key in enumerate(zip(*keys, strict=True)):
+            if not key[-1]:
+                raise UserError(f"{self.where(place)}: doc_id is empty; give it in every row")
             found.setdefault("/".join(key), []).append(place)
         return found
 
@@ -72,29 +77,46 @@ class Examples(NamedTuple):
     document_scores: np.ndarray
 
 
-def read_columns(path: Path, needed: Sequence[str] = ("src", "mt")) -> Columns:
+def read_columns(path: Path, needed: Sequence[str] = ("src", "mt"), every_row: bool = False) -> Columns:
+    """Of a review workbook, only the post-edited rows unless `every_row` is set."""
     book = open_book(path)
-    tables = find_tables(book, lambda header: _is_review(header) or set(needed) <= set(_usual_names(header)))
-    if not (table := next(tables, None)):
+    tables = list(find_tables(book, lambda header: _is_review(header) or set(needed) <= set(_usual_names(header))))
+    if not tables:
         raise UserError(f"{path} needs a header with {' and '.join(needed)}; it has {likeliest_header(book)}")
-    names = ["src", "mt", "pe"] if _is_review(table.header) else _usual_names(table.header)
+    table, *others = tables
+    if others:
+        raise UserError(f"{path} has such a table in '{table.sheet}' and in '{others[0].sheet}'; join or hide them")
+    if _is_review(table.header):
+        return _of_review(table, path, every_row)
+    names = _usual_names(table.header)
     if repeated := [name for name in names if name and names.count(name) > 1]:
-        raise UserError(f"{path} has two columns named '{repeated[0]}'; rename one")
-    rows = list(_post_edits(table, path) if _is_review(table.header) else table.sound_rows(path))
+        rivals = " and ".join(f"'{own}'" for own, name in zip(table.header, names, strict=True) if name == repeated[0])
+        raise UserError(f"{path} has two columns for {repeated[0]}, {rivals}; rename one")
+    return _columns(path, names, list(table.sound_rows(path)))
+
+
+def _columns(path: Path, names: Sequence[str], rows: list[tuple[int, list[str]]]) -> Columns:
     while rows and not any(rows[-1][1]):
         rows.pop()
     texts = {name: [" ".join(cell(row, place).split()) for _, row in rows] for place, name in enumerate(names)}
     return Columns(path, [number for number, _ in rows], texts)
 
 
+def direction_of(
+    columns: Columns, source: str | None, target: str | None, learnt: Sequence[Direction] = ()
+) -> Direction:
+    """A language that is not given or stated is detected."""
+    return Direction(
+        source or columns.languages[0] or _language(columns["src"], [each.source for each in learnt]),
+        target or columns.languages[1] or _language(columns["mt"], [each.target for each in learnt]),
+    )
+
+
 def pairs_of(columns: Columns, source: str | None, target: str | None, learnt: Sequence[Direction] = ()) -> list[Pair]:
-    """A language that is not given is detected. With `learnt`, the direction must be one of those."""
+    """With `learnt`, the direction must be one of those."""
     if not columns.rows:
         return []
-    direction = Direction(
-        source or _language(columns["src"], [each.source for each in learnt]),
-        target or _language(columns["mt"], [each.target for each in learnt]),
-    )
+    direction = direction_of(columns, source, target, learnt)
     if learnt and direction not in learnt:
         raise UserError(
             f"{columns.path} seems to be {direction}, and the estimator has learnt {', '.join(map(str, learnt))}; "
@@ -131,6 +153,10 @@ def read_examples(
     pairs = pairs_of(columns, source, target, learnt)
     if label != "hter":
         documents, scores = list(columns.documents().values()), columns.numbers(label, 100)
+        for rows in (rows for rows in documents if np.ptp(scores[rows])):
+            raise UserError(
+                f"{columns.where(rows[0])}: {label} belongs to a whole document, and differs within this one"
+            )
         own = columns.numbers("sentence_bleu", 100) if "sentence_bleu" in columns.texts else scores
         return label, Examples(pairs, own, _tags(columns, pairs), documents, scores[[rows[0] for rows in documents]])
     if "hter" in columns.texts or "pe" not in columns.texts:
@@ -179,11 +205,8 @@ def _tags(columns: Columns, pairs: list[Pair]) -> list[np.ndarray | None]:
 
 
 def _usual_names(header: list[str]) -> list[str]:
-    names = list(header)
-    for usual, others in _OTHER_NAMES.items():
-        if (place := first_column(header, usual, *others)) is not None:
-            names[place] = usual
-    return names
+    usual = {other: name for name, others in _OTHER_NAMES.items() if name not in header for other in others}
+    return [usual.get(name, name) for name in header]
 
 
 def _is_review(header: list[str]) -> bool:
@@ -197,13 +220,16 @@ def _review_sides(header: list[str]) -> list[int | None]:
     ]
 
 
-def _post_edits(table: Table, path: Path) -> Iterator[tuple[int, list[str]]]:
-    """Only what the model wrote and someone has looked at."""
-    (source, draft), origin = _review_sides(table.header), first_column(table.header, "origin")
+def _of_review(table: Table, path: Path, every_row: bool) -> Columns:
+    """A post-edit is of what the model wrote and someone has looked at."""
+    sides, origin, rows = _review_sides(table.header), first_column(table.header, "origin"), []
     for number, row in table.sound_rows(path):
-        final = final_wording(table.header, row, cell(row, draft))
-        if final is not None and not cell(row, origin).startswith("memory"):
-            yield number, [cell(row, source), cell(row, draft), final]
+        source, draft = (cell(row, side) for side in sides)
+        final = final_wording(table.header, row, draft)
+        if every_row or (final is not None and not cell(row, origin).startswith("memory")):
+            rows.append((number, [source, draft, final or ""]))
+    source_language, target_language = (known_code(cell(table.header, side).partition("(")[2][:-1]) for side in sides)
+    return replace(_columns(path, ("src", "mt", "pe"), rows), languages=(source_language, target_language))
 
 
 def _number(text: str) -> float:

@@ -1,20 +1,29 @@
 """From tables of post-edits, or of test sets and system outputs, to the tables that estimators learn from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from factored_nmt.errors import UserError
 from factored_nmt.quality import labels
-from factored_nmt.quality.examples import Columns, format_tags, post_edits_of, read_columns
+from factored_nmt.quality.examples import Columns, direction_of, format_tags, post_edits_of, read_columns
 
 SENTENCE_HEADER = ("src", "mt", "pe", "hter", "tags")
 DOCUMENT_HEADER = ("set", "system", "doc_id", "src", "mt", "tags", "sentence_bleu", "bleu", "wbleu", "tbleu")
+_ROWS_TO_TELL_LANGUAGES = 20
 
 
-def sentence_rows(path: Path) -> Iterator[tuple[str, ...]]:
-    columns = read_columns(path).without_blank_rows()
+def sentence_rows(paths: Sequence[Path]) -> list[list[tuple[str, ...]]]:
+    tables = [read_columns(path).without_blank_rows() for path in paths]
+    long = (each for each in tables if len(tables) > 1 and len(each.rows) >= _ROWS_TO_TELL_LANGUAGES)
+    if len(found := {direction_of(each, None, None): each.path for each in long}) > 1:
+        kinds = " and ".join(f"{path} seems to be {direction}" for direction, path in found.items())
+        raise UserError(f"{kinds}; a table holds one direction, so label each apart, and repeat --train")
+    return [list(_labelled(each)) for each in tables]
+
+
+def _labelled(columns: Columns) -> Iterator[tuple[str, ...]]:
     translations, edited = columns["mt"], post_edits_of(columns)
     scores = (f"{score:.6f}" for score in labels.hter(translations, edited))
     tags = map(format_tags, map(labels.word_tags, translations, edited))

@@ -6,15 +6,19 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
+import regex
 
 from factored_nmt.evaluation.edits import edited_places, translation_edits
 from factored_nmt.evaluation.metrics import Scorer
 
 Array = np.ndarray
+_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]")  # each counts as a word
 
 
 def hter(translations: Sequence[str], post_edits: Sequence[str]) -> Array:
-    words, edited = ([_words(line.lower()) for line in side] for side in (translations, post_edits))
+    words, edited = (
+        [_words(_UNSPACED.sub(r" \g<0> ", line.lower())) for line in side] for side in (translations, post_edits)
+    )
     return np.minimum(translation_edits(words, edited) / np.maximum(list(map(len, edited)), 1), 1)
 
 

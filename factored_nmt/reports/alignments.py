@@ -44,6 +44,24 @@ class Alignment(NamedTuple):
     weights: Array
     """[layer, head, target piece, source piece]."""
 
+    @classmethod
+    def joined(cls, parts: Sequence["Alignment"]) -> "Alignment":
+        """Sentences that were read one by one. Their end symbols become one."""
+        if len(parts) == 1:
+            return parts[0]
+        source, target = (
+            Units.of(" ".join(each.text for each in side), [piece for each in side for piece in each.pieces[:-1]])
+            for side in ([part.source for part in parts], [part.target for part in parts])
+        )
+        weights = np.zeros((*parts[0].weights.shape[:2], len(target.pieces), len(source.pieces)), np.float32)
+        row = column = 0
+        for own in (part.weights for part in parts):
+            rows, width = weights[:, :, row : row + own.shape[2]], own.shape[3] - 1
+            rows[:] = 0
+            rows[..., column : column + width], rows[..., -1] = own[..., :-1], own[..., -1]
+            row, column = row + own.shape[2] - 1, column + width
+        return cls(source, target, weights)
+
     def by_pieces(self, layer: int | None = None, head: int | None = None) -> Array:
         """Layers and heads count from 1. Without one, the mean of all."""
         layers, heads = (slice(None) if at is None else slice(at - 1, at) for at in (layer, head))

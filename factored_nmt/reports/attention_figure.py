@@ -6,10 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from factored_nmt.corpus.tmx import xml_safe
 from factored_nmt.errors import UserError
 
 Panel = tuple[str, Sequence[str], Sequence[str], np.ndarray]  # title, source, target, weights
 _MOST_UNITS, _INCHES_A_UNIT, _FAINTEST_LINE = 200, 0.24, 0.02
+# Text may hold dollar signs, and scripts that only the viewer has a font for.
+_STYLE: Any = {"text.parse_math": False, "svg.fonttype": "none", "font.size": 9}
 
 
 def draw(panels: Sequence[Panel], as_lines: bool, file_format: str) -> bytes:
@@ -19,7 +22,7 @@ def draw(panels: Sequence[Panel], as_lines: bool, file_format: str) -> bytes:
     columns, rows = (max(len(panel[side]) for panel in panels) for side in (1, 2))
     if max(columns, rows) > _MOST_UNITS:
         raise UserError(f"a picture can show {_MOST_UNITS} words or pieces a side, and this needs {max(columns, rows)}")
-    with matplotlib.rc_context({"text.parse_math": False, "font.size": 9}):  # text may hold dollar signs
+    with matplotlib.rc_context(_STYLE):
         if as_lines:
             figure = Figure(
                 figsize=(1 + 1.4 * _INCHES_A_UNIT * max(columns, rows), 2.8 * len(panels)), layout="constrained"
@@ -31,7 +34,7 @@ def draw(panels: Sequence[Panel], as_lines: bool, file_format: str) -> bytes:
             )
         grid = figure.subplots(*((len(panels), 1) if as_lines else (1, len(panels))), squeeze=False)
         for axes, (title, source, target, weights) in zip(grid.flat, panels, strict=True):
-            (_lines if as_lines else _matrix)(axes, source, target, weights)
+            (_lines if as_lines else _matrix)(axes, list(map(xml_safe, source)), list(map(xml_safe, target)), weights)
             axes.set_title(title if len(panels) > 1 else "")
         figure.savefig(picture := io.BytesIO(), format=file_format, dpi=200)
     return picture.getvalue()

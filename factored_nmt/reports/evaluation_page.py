@@ -49,7 +49,9 @@ def write_evaluation_page(
                 ),
                 "measures": {name: values[row] for name, values in own.items()},
             }
-            for row in np.lexsort([-own["levenshtein"], own["meteor"] + own["bleu2"]])[:_WORST].tolist()
+            for row in np.lexsort([-own["levenshtein"], own["meteor"] + own["bleu2"], own["levenshtein"] == 0])[
+                :_WORST
+            ].tolist()
             if own["levenshtein"][row]
         ]
         band = list(BANDS.values())[int(_band(np.array(result["bleu"])))]

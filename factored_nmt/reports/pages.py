@@ -19,10 +19,6 @@ _ENVIRONMENT = Environment(
 _ENVIRONMENT.filters["thousands"] = "{:,}".format
 
 
-def render(template: str, **content: Any) -> str:
-    return _ENVIRONMENT.get_template(f"{template}.html").render(content)
-
-
 def picture_address(figure: Any) -> str:
     """A matplotlib figure as the `src` of an image."""
     figure.savefig(picture := io.BytesIO(), format="svg", metadata={"Date": None})
@@ -30,6 +26,6 @@ def picture_address(figure: Any) -> str:
 
 
 def write_page(path: Path | None, template: str, **content: Any) -> None:
-    page = render(template, **content)
+    page = _ENVIRONMENT.get_template(f"{template}.html").render(content)
     with open_output(path) as file:
         file.write(page.encode(errors="replace"))

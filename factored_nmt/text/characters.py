@@ -91,3 +91,8 @@ def _keep_runs(codes: Array, lines: int, table: Array) -> tuple[Array, Array]:
         counts[line] += inside > before
         line, before = line + (code == LF), inside
     return kept, counts
+
+
+def bare_words(lines: Sequence[str]) -> str:
+    """Joined lines, in lower case and without punctuation."""
+    return Characters(joined(lines).casefold()).words(r"[\p{L}\p{M}\p{N}]")[0]

@@ -14,7 +14,7 @@ COUNTRY_WORDS = {
     **{"it": "paese", "lt": "šalis", "lv": "valsts", "nl": "land", "pl": "kraj", "pt": "país", "ru": "страна"},
 }
 _ENGLISH_WORD = regex.compile(r"(?i)\bcountry\b")
-_CAPITALISED = regex.compile(r"\b\p{Lu}\p{L}+")
+_WORD = regex.compile(r"(?:\p{L}\.){2,}|\p{L}+")  # `U.S.` too
 # How English speaks of a country, where that does not begin like its name.
 _OTHER_NAMES = {
     **{"GB": "Britain England Scotland Wales Welsh UK", "US": "America US USA", "NL": "Dutch Holland", "FR": "French"},
@@ -55,7 +55,7 @@ def without_invented(translation: str, source: str, language: str, slots: Sequen
     Slots that remain take the place of the word for "country".
     """
     remaining, (pattern, territories) = list(slots), _names(language)
-    spoken_of = {word[:_LETTERS_COMPARED].casefold() for word in _CAPITALISED.findall(source)}
+    spoken_of = {word.replace(".", "")[:_LETTERS_COMPARED].casefold() for word in _WORD.findall(source)}
 
     def replaced(found: regex.Match[str]) -> str:
         return (

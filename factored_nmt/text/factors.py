@@ -7,7 +7,7 @@ from typing import Literal, Self
 from pydantic import BaseModel
 
 from factored_nmt.errors import UserError
-from factored_nmt.languages import language_code
+from factored_nmt.languages import known_code
 from factored_nmt.records import SPECIAL_SYMBOLS, Route
 from factored_nmt.text.normalize import normalize
 
@@ -84,10 +84,7 @@ class Factors(BaseModel):
 
 
 def _choose_language(role: str, name: str, known: list[str]) -> str:
-    try:
-        code = name if name in known else language_code(name)
-    except UserError:
-        code = name
-    if code not in known:
+    code = name if name in known else known_code(name)
+    if not code or code not in known:
         raise UserError(f"the model has no {role} '{name}'; it has {', '.join(known) or 'none, and works with --raw'}")
     return code

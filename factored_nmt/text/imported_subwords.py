@@ -9,7 +9,7 @@ import sentencepiece
 
 from factored_nmt.errors import UserError
 from factored_nmt.records import EOS
-from factored_nmt.text.truecaser import Casing
+from factored_nmt.text.truecaser import CASING_MARK, Casing
 from factored_nmt.text.vocabulary import Vocabulary
 
 
@@ -24,7 +24,7 @@ class ImportedSubwords:
         return array("i", (self.target if as_target else self.source).lookup(pieces))
 
     def encode_all(self, lines: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        encoded = [self.encode(line.partition(" \t")[0]) for line in lines]
+        encoded = [self.encode(line.partition(f" {CASING_MARK}")[0]) for line in lines]
         return np.array(list(map(len, encoded))), np.frombuffer(b"".join(encoded), np.int32)
 
     def decode(self, ids: Iterable[int]) -> tuple[str, Casing]:

@@ -28,6 +28,7 @@ _THRESHOLDS_OF_EXPECTED = {"et": 2.5, "lt": 2.5, "lv": 2.5}  # it knows these le
 _MIN_WORDS, _MIN_LETTERS, _MIN_LETTERS_IN_FEWER_WORDS = 3, 9, 18  # less may be just a name
 _UNIT_LETTERS, _MAX_LETTERS, _LENGTH_POWER = 30, 120, 0.75
 _FLOOR = 1e-7
+_CLEAR, _UNSEEN = 1.0, 0.1  # the evidence that makes a line clear, and the count of a language with no such line
 _MAX_CHARACTERS = 1000  # more adds time and no certainty
 _BLOCK_LINES = 2000
 # fastText's labels are Wikipedia's, which differ from today's codes for a few languages.
@@ -80,16 +81,29 @@ class LanguageIdentifier:
         parts = [self._judge_block(block, column, thresholds) for block in blocks]
         return Judgements(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def most_likely(self, lines: Sequence[str], candidates: Sequence[str]) -> list[str]:
+    def most_likely(
+        self, lines: Sequence[str], candidates: Sequence[str], odds: Counter[str] | None = None
+    ) -> list[str]:
         """For each line, the best guess among the candidates, however weak."""
         known = [language for language in candidates if language in self.languages]
         if not known:
             return [candidates[0]] * len(lines)
+        priors = [(odds[language] if odds else 0) + _UNSEEN for language in known]
         columns, guesses = [self._columns[language] for language in known], []
         for first in range(0, len(lines), _BLOCK_LINES):
             probabilities = self._measure(lines[first : first + _BLOCK_LINES])[0]
-            guesses += [known[best] for best in probabilities[:, columns].argmax(1).tolist()]
+            guesses += [known[best] for best in (probabilities[:, columns] * priors).argmax(1).tolist()]
         return guesses
+
+    def most_likely_together(self, lines: Sequence[str], candidates: Sequence[str]) -> list[str]:
+        """A word or two say little, and mostly pass for English. They lean to the languages of the clear lines."""
+        guesses, clear = np.array(self.most_likely(lines, candidates), str), np.zeros(len(lines), bool)
+        for language in set(guesses.tolist()):
+            rows = np.flatnonzero(guesses == language).tolist()
+            clear[rows] = self.judge([lines[row] for row in rows], language).evidence < -_CLEAR
+        rows, counts = np.flatnonzero(~clear).tolist(), Counter(guesses[clear].tolist())
+        leaning = dict(zip(rows, self.most_likely([lines[row] for row in rows], candidates, counts), strict=True))
+        return [leaning.get(row, guess) for row, guess in enumerate(guesses.tolist())]
 
     def usual(self, lines: Sequence[str], candidates: Sequence[str] = ()) -> str:
         """The language of most of a text's longer lines."""

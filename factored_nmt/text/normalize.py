@@ -12,3 +12,8 @@ def normalize(text: str) -> str:
     if "  " in text or not text.isprintable():  # the plain space is the only printable white space
         text = _BREAKING_SPACE.sub(" ", text)
     return text.strip(" ")
+
+
+def plain_spaced(text: str) -> str:
+    """For comparing texts: line breaks and the kind of space make no other text."""
+    return " ".join(normalize(text).split())

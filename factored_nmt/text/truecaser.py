@@ -15,6 +15,8 @@ from factored_nmt.text.words import Words
 
 _WORD = re.compile(r"[^\W_]+")
 _FIRST_WORD = re.compile(rf"[\n.!?:](?:(?<=\n)|(?<=[ {GLUE}].)[ {GLUE}])(?:[^\w\n]|_)*+([^\W_]+)")
+CASING_MARK = "\t"  # starts the last word of a truecased line, which names its casing
+_MOST_WORDS = 200_000
 _CACHED_WORDS = 1 << 16
 
 
@@ -46,7 +48,7 @@ def recase(line: str, casing: Casing) -> str:
 
 def with_casing(line: str, casing: Casing) -> str:
     """A truecased line as it is stored. Any unusual casing is a last word that starts with a tab, as no other can."""
-    return line if casing is Casing.SENTENCE else f"{line} \t{casing.value}"
+    return line if casing is Casing.SENTENCE else f"{line} {CASING_MARK}{casing.value}"
 
 
 def count_forms(lines: Sequence[str]) -> Counter[str]:
@@ -64,10 +66,10 @@ class Truecaser:
         self._truecase_start = lru_cache(_CACHED_WORDS)(self._truecase_start_uncached)
 
     @classmethod
-    def learn(cls, counts: Mapping[str, int], max_words: int = 200_000) -> "Truecaser":
+    def learn(cls, counts: Mapping[str, int]) -> "Truecaser":
         best: dict[str, str] = {}
         for form in sorted(counts, key=lambda form: (-counts[form], not form.islower(), form)):
-            if form.lower() != form.upper() and len(best) < max_words:
+            if form.lower() != form.upper() and len(best) < _MOST_WORDS:
                 best.setdefault(form.lower(), form)
         return cls(best.values())
 

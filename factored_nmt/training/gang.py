@@ -11,6 +11,7 @@ import torch
 from torch import distributed
 
 from factored_nmt.errors import RunError
+from factored_nmt.hardware import process_count
 from factored_nmt.model.devices import choose_device
 
 
@@ -45,7 +46,7 @@ class Gang:
 def join_gang(device_name: str, timeout_minutes: float) -> Iterator[Gang]:
     """Join the processes that torchrun started, if it did."""
     device = choose_device(device_name)
-    size = int(os.environ.get("WORLD_SIZE", 1))
+    size = process_count()
     if device.type == "cuda":
         device = choose_device(f"cuda:{os.environ['LOCAL_RANK'] if size > 1 else device.index or 0}")
         torch.cuda.set_device(device)

@@ -12,7 +12,7 @@ from factored_nmt.decoding.results import MEMORY, Translation
 from factored_nmt.documents.responses import Answer
 from factored_nmt.errors import UserError
 from factored_nmt.interop.lindat import Service
-from factored_nmt.languages import language_code
+from factored_nmt.languages import known_code
 from factored_nmt.memory.wording import Wording
 from factored_nmt.records import Direction, Route
 from factored_nmt.text.language_id import LanguageIdentifier
@@ -20,12 +20,20 @@ from factored_nmt.translator import Translator
 
 # As R, SPSS, Stata, SAS, SQL and Excel write them. Codes without letters, such as -99, pass anyway.
 _MISSING = re.compile(r"NA|<NA>|[Nn]/[Aa]|NaN|nan|NULL|null|\.[a-zA-Z_]|#[A-Z/0]+[!?]?|\$sysmis|TRUE|FALSE")
+_WRONG_LANGUAGE, _CUT_OFF = ", perhaps in the wrong language", ", cut off"
 
 
 class Outcome(NamedTuple):
     text: str
     status: str
     quality: str = ""
+
+    @property
+    def is_sound(self) -> bool:
+        return _WRONG_LANGUAGE not in self.status and _CUT_OFF not in self.status
+
+    def withheld(self) -> "Outcome":
+        return Outcome("", f"{self.status}, and left empty")
 
 
 @dataclass
@@ -89,7 +97,9 @@ class Answering:
         candidates = [*self._sources, self.target]
         identifier, by_claim = LanguageIdentifier(candidates), defaultdict(list)
         unnamed = [each for each in answers if not self._claim(each)]
-        guesses = dict(zip(unnamed, identifier.most_likely([each.text for each in unnamed], candidates), strict=True))
+        guesses = dict(
+            zip(unnamed, identifier.most_likely_together([each.text for each in unnamed], candidates), strict=True)
+        )
         for answer in answers:
             by_claim[guesses.get(answer) or _code(self._claim(answer))].append(answer)
         found = []
@@ -120,14 +130,11 @@ class Answering:
 
 
 def _code(name: str) -> str:
-    try:
-        return language_code(name)
-    except UserError:
-        return f"'{name[:20]}'"
+    return known_code(name) or f"'{name[:20]}'"
 
 
 def _outcome(found: Translation, language: str) -> Outcome:
     status = found.origin if found.origin.startswith(MEMORY) else f"translated from {language}"
-    status += ", perhaps in the wrong language" * found.wrong_language
-    status += ", cut off" * (not found.complete or len(found.text) > MAX_CELL_CHARACTERS)
+    status += _WRONG_LANGUAGE * found.wrong_language
+    status += _CUT_OFF * (not found.complete or len(found.text) > MAX_CELL_CHARACTERS)
     return Outcome(found.text, status, found.quality)

@@ -1,6 +1,7 @@
 """A model's attention as it writes its own translation of each line, or a given one."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 from statistics import mode
 
@@ -13,9 +14,10 @@ from factored_nmt.model.attention import source_attention
 from factored_nmt.model.devices import choose_device
 from factored_nmt.model.folder import Model
 from factored_nmt.model.network import load_network
-from factored_nmt.records import Direction
+from factored_nmt.records import Direction, Route
 from factored_nmt.reports.alignments import Alignment, Units
 from factored_nmt.text.normalize import normalize
+from factored_nmt.text.sentences import split_sentences
 from factored_nmt.translator import Translator
 
 Names = tuple[str | None, str | None, str | None]  # the target and source languages, and the domain
@@ -36,7 +38,20 @@ class Watched:
         return mode(route.direction for route in self.translator.routes(lines, *self._names))
 
     def alignments(self, lines: Sequence[str], translations: Sequence[str]) -> Iterator[Alignment]:
-        codec, routes = self.translator.codec, self.translator.routes(lines, *self._names)
+        """Sentence by sentence, as the model translates, where both sides have as many."""
+        tokenizers, split = self.translator.codec.tokenizers, []
+        for *texts, route in zip(lines, translations, self.translator.routes(lines, *self._names), strict=True):
+            sides = zip(map(normalize, texts), route.direction, strict=True)
+            sources, targets = (split_sentences(text, tokenizers[language].abbreviations) for text, language in sides)
+            pairs = zip(sources, targets, strict=True) if len(sources) == len(targets) > 1 else [(texts[0], texts[1])]
+            split.append([(*pair, route) for pair in pairs])
+        found = self._of_sentences(*zip(*chain(*split), strict=True)) if split else iter(())
+        return (Alignment.joined(list(islice(found, len(own)))) for own in split)
+
+    def _of_sentences(
+        self, lines: Sequence[str], translations: Sequence[str], routes: Sequence[Route]
+    ) -> Iterator[Alignment]:
+        codec = self.translator.codec
         pairs = [
             (codec.encode(line, route.source), codec.encode(translation, route.target, as_target=True))
             for line, translation, route in zip(lines, translations, routes, strict=True)

@@ -10,7 +10,7 @@ import numpy as np
 from factored_nmt.mwe.occurrences import Finder
 from factored_nmt.reports.alignments import Alignment
 from factored_nmt.reports.attention_page import Shown, write_attention_page
-from factored_nmt.text.normalize import normalize
+from factored_nmt.text.normalize import plain_spaced
 
 Lines = Iterable[tuple[int, Sequence[Alignment]]]
 
@@ -44,7 +44,7 @@ def write_page(
     finder: Finder | None,
     by_pieces: bool,
 ) -> None:
-    wanted = (text and " ".join(normalize(text).split()) for text in references)
+    wanted = (text and plain_spaced(text) for text in references)
     shown = (
         Shown(number, alignments, text, [_marked(finder, own, text) if finder else [] for own in alignments])
         for (number, alignments), text in zip(lines, wanted, strict=True)

@@ -57,7 +57,7 @@ def audit_models(config: Config, systems: dict[str, Sequence[Path]]) -> Iterator
                 lines = texts[corpus.name][route.source]
                 lines = lines if route in own else lines[:: -(-len(lines) // PROBE_LINES)]
                 domain = route.domain if route.domain in factors.domains else None
-                outputs = [best.text for (best,) in translator.n_best(lines, 1, route.target, route.source, domain)]
+                outputs = [each.text for each in translator.results(lines, route.target, route.source, domain)]
                 yield entry(system, corpus.name, route, route in own, lines, outputs)
     for corpus in corpora:
         for route in config.routes(corpus):

@@ -113,7 +113,7 @@ def _orders(config: Config, factors: Factors) -> Iterator[_Order]:
     if not config.monolingual:
         raise UserError("the config has no monolingual text; add, say, monolingual: [{files: {de: news.de.gz}}]")
     settings, trained = config.backtranslation, list(dict.fromkeys(route.direction for route in factors.routes))
-    wanted = [Direction(*name.split("-")) for name in settings.directions or config.directions]
+    wanted = list(map(Direction.parse, settings.directions or config.directions))
     found = False
     for corpus in config.monolingual:
         for language in corpus.sides:
@@ -165,7 +165,7 @@ def _translate_part(stage: Stage, part: int, work: _Work) -> dict[str, list[int]
 
     translator = _translator(work.model, settings.beam, settings.sample, settings.temperature, work.threads)
     translator.reseed(work.seed, part)
-    found = [best for (best,) in translator.n_best(originals, 1, route.target, route.source, route.domain)]
+    found = translator.results(originals, route.target, route.source, route.domain)
     identifier = LanguageIdentifier(translator.codec.factors.languages, work.rules.language_model)
     unchecked = work.rules.model_copy(update={"drop_wrong_language": False})
     original = measure_side([line.encode() for line in originals], route.source, unchecked, identifier)

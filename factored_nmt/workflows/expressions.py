@@ -1,6 +1,7 @@
 """The lines of a test set that hold known expressions, and how a system deals with those."""
 
 from collections.abc import Iterable, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from factored_nmt.memory.wording import read_entries
 from factored_nmt.mwe.occurrences import Finder, Occurrence, holds
 from factored_nmt.records import Direction
 from factored_nmt.reports.alignments import Alignment
-from factored_nmt.text.normalize import normalize
+from factored_nmt.text.normalize import normalize, plain_spaced
 
 
 class Holder(NamedTuple):
@@ -23,13 +24,12 @@ class Holder(NamedTuple):
 
 
 def read_finder(path: Path, direction: Direction) -> Finder:
-    return Finder(
-        ((normalize(each.source), normalize(each.target)) for each in read_entries(path, direction)), direction
-    )
+    forms = (product(each.source.split("|"), each.target.split("|")) for each in read_entries(path, direction))
+    return Finder(((normalize(source), normalize(target)) for own in forms for source, target in own), direction)
 
 
 def holders(finder: Finder, sources: Sequence[str], references: Sequence[str]) -> list[Holder]:
-    pairs = enumerate(zip(map(_plain, sources), map(_plain, references), strict=True))
+    pairs = enumerate(zip(map(plain_spaced, sources), map(plain_spaced, references), strict=True))
     found = [Holder(row, *pair, own) for row, pair in pairs if (own := finder.occurrences(*pair))]
     if not found:
         raise UserError(
@@ -54,8 +54,3 @@ def assess_expressions(
         shares = [share for line, own in pairs for each in line.occurrences if (share := own.share_within(*each))]
         found["attention_within"], found["attention_if_even"] = (100 * np.mean(shares or [(0, 0)], axis=0)).tolist()
     return found | {"bleu": scores.bleu, "chrf": scores.chrf}
-
-
-def _plain(text: str) -> str:
-    """As `Units.text` has it, so that characters are counted alike."""
-    return " ".join(normalize(text).split())

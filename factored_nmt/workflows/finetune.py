@@ -1,11 +1,9 @@
 """Fine-tuning as a job: prepare the new text with the model's own vocabulary, and set a watch on every direction."""
 
 import logging
-import os
 import shutil
-import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -16,13 +14,14 @@ from factored_nmt.config.corpora import held_out_sets
 from factored_nmt.config.data import Corpus
 from factored_nmt.config.schema import Config, Finetuning, Training
 from factored_nmt.errors import UserError
+from factored_nmt.hardware import process_rank
 from factored_nmt.model.extension import with_routes
 from factored_nmt.model.folder import WEIGHTS_FILE, Model
 from factored_nmt.prepare.pipeline import ensure_split_sets, prepare
 from factored_nmt.prepare.plan import Plan, codec_folder, existing_shards, shard_folder
 from factored_nmt.records import Direction, HeldOutSet, Route
 from factored_nmt.shards import ShardFolder
-from factored_nmt.storage import exclusive, file_digest, remove, replacing, write_json
+from factored_nmt.storage import exclusive, file_digest, remove, replacing, set_aside, write_json
 from factored_nmt.text.codec import TextCodec
 from factored_nmt.training.course import Course, Data
 from factored_nmt.training.tuning import Tuning
@@ -49,11 +48,12 @@ def prepare_finetuning(config: Config) -> dict | None:
         return prepare(new)
 
 
-def finetune(config: Config) -> None:
-    folder, leads = round_folder(config), os.environ.get("RANK", "0") == "0"
+def finetune(config: Config, show: Callable[[dict | None], None] = lambda _: None) -> None:
+    """`show` gets the data report of the new text, before training starts."""
+    folder, leads = round_folder(config), process_rank() == 0
     with exclusive(folder) if leads else nullcontext():
         if leads:
-            prepare_finetuning(config)
+            show(prepare_finetuning(config))
         with training_gang(config) as gang:
             course, valid_sets = _course(config, gang.size)
             progress = follow(course, valid_sets, gang)
@@ -206,7 +206,7 @@ def _replace_folder(folder: Path, original: Path) -> None:
     weights = folder / WEIGHTS_FILE
     of_rounds = map(file_digest, folder.parent.glob(f"rounds/*/model/{WEIGHTS_FILE}"))
     if folder.is_symlink() or (folder.exists() and not (weights.is_file() and file_digest(weights) in of_rounds)):
-        kept = folder.rename(folder.with_name(f"{folder.name}.before-{time.strftime('%Y%m%d-%H%M%S')}"))
+        kept = set_aside(folder, "before")
         log.warning("%s was no copy of a round's model, and is kept as %s", folder, kept.name)
     with replacing(folder) as scratch:
         shutil.copytree(original, scratch)

@@ -1,5 +1,6 @@
 """Translating one spreadsheet into a copy with more columns."""
 
+import logging
 import os
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -11,7 +12,10 @@ from factored_nmt.corpus.tables import WORKBOOK_SUFFIXES, likeliest_header, open
 from factored_nmt.documents.responses import Responses
 from factored_nmt.documents.xlsform import Form, is_xlsform
 from factored_nmt.errors import UserError
+from factored_nmt.storage import file_digest, set_aside
 from factored_nmt.workflows.answers import Answering
+
+log = logging.getLogger(__name__)
 
 
 class Layout(NamedTuple):
@@ -37,12 +41,23 @@ def translate_sheet(path: Path, output: Path, layout: Layout, answering: Callabl
     else:
         raise UserError("name the form's language with --from")
     outcomes = answering().outcomes(document.answers)
+    if isinstance(document, Form):  # it has no column for a warning, and a later run fills only empty cells
+        outcomes = {answer: each if each.is_sound else each.withheld() for answer, each in outcomes.items()}
     with open_output(output) as file:
         if output.is_file() or not output.exists():  # private answers stay private
             os.fchmod(file.fileno(), path.stat().st_mode & 0o666 | 0o600)
         book.write(file, document.additions(outcomes))
     statuses = (outcomes[answer].status for row in document.rows for answer in row)
     return Counter("memory" if status.startswith("memory") else status for status in statuses)
+
+
+def translate_beside(path: Path, output: Path, layout: Layout, answering: Callable[[], Answering]) -> Counter[str]:
+    """For an output that nobody named. One that is there already may hold someone's edits, so it is kept."""
+    counts = translate_sheet(path, fresh := output.with_name(f".{output.name}"), layout, answering)
+    if output.exists() and file_digest(output) != file_digest(fresh):
+        log.warning("%s differed from the new one, and is kept as %s", output.name, set_aside(output, "before").name)
+    fresh.replace(output)
+    return counts
 
 
 def described(counts: Counter[str]) -> str:

@@ -52,9 +52,7 @@ def follow(course: Course, valid_sets: Sequence[HeldOutSet], gang: Gang) -> Prog
         translator = Translator(
             model, beam=1, prune=False, guard=False, device=str(gang.device), threads=torch.get_num_threads()
         )
-        return lambda lines, route: [
-            found[0].text for found in translator.n_best(lines, 1, route.target, route.source, route.domain)
-        ]
+        return lambda lines, route: [each.text for each in translator.results_by_route(lines, [route] * len(lines))]
 
     trainer = Trainer(course, Validator(valid_sets, course.codec, course.settings, gang, translator_of), gang)
     trainer.run()

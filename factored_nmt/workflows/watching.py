@@ -11,7 +11,7 @@ from factored_nmt.corpus.lines import uncompressed_name
 from factored_nmt.corpus.tables import WORKBOOK_SUFFIXES, is_table
 from factored_nmt.documents.responses import TRANSLATED
 from factored_nmt.errors import Busy, UserError
-from factored_nmt.storage import check_format, exclusive, file_digest, read_json, write_bytes, write_json
+from factored_nmt.storage import check_format, exclusive, file_digest, read_json, set_aside, write_bytes, write_json
 from factored_nmt.workflows.sheets import described
 
 log = logging.getLogger(__name__)
@@ -88,7 +88,7 @@ class Watcher:
             write_bytes(self._error_note(path), f"{error}\n".encode(errors="replace"))
             return record | {"input": digest, "failed": True}
         if output.exists() and file_digest(output) != record.get("output"):
-            kept = output.rename(output.with_stem(f"{output.stem}.edited-{time.strftime('%Y%m%d-%H%M%S')}"))
+            kept = set_aside(output, "edited")
             log.warning("%s had been edited, and is kept as %s", output.name, kept.name)
         fresh.replace(output)
         self._error_note(path).unlink(missing_ok=True)

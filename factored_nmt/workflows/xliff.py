@@ -23,7 +23,7 @@ def translate_xliff(
         own = [segment for segment in segments if segment.language == language]
         texts, items = [segment.text for segment in own], [segment.item for segment in own]
         routes = translator.routes(texts, target, source or language or None, domain)
-        found = translator.results(texts, target, source or language or None, domain, items)
+        found = translator.results_by_route(texts, routes, items)
         Faults(found).warn()
         for segment, route, each in zip(own, routes, found, strict=True):
             near = translator.wording.nearest(segment.plain_text, route.direction, segment.item)

@@ -106,7 +106,7 @@ def model(name: str) -> Path:
     if not (FOLDER / name / "reports" / "curves.png").exists():
         config = yaml.safe_load(CONFIG.read_text()) | {"workdir": str(FOLDER / name)}
         if copies := SYSTEMS[name]:
-            config["text_models"] = str(model("baseline"))
+            config["text_models"] = str(FOLDER / "baseline" / "prepared" / "6-shard" / "text")
             config["train"] += [
                 {"file": str(expressions(target)), "languages": ["en", target], "mix": {"copies": copies}}
                 for target in TARGETS
