@@ -349,13 +349,13 @@ def test_tables_and_filters_take_in_the_new_columns_which_are_not_hidden(transla
         (tmp_path / "a.xlsx").chmod(0o600)
         output = translate(tmp_path / "a.xlsx")
         found = openpyxl.load_workbook(output).active
-        assert (found.tables["Table1"] if as_table else found.auto_filter).ref == "A1:E3"
+        assert (found.tables["Table1"] if as_table else found.auto_filter).ref == "A1:F3"
         assert [(each.min, each.max) for each in found.column_dimensions.values() if each.hidden] == [
             (3, 3),
-            (6, 16384),
+            (7, 16384),
         ]
         assert output.stat().st_mode & 0o777 == 0o600
-    assert found.tables["Table1"].column_names == HEADER + NEW
+    assert found.tables["Table1"].column_names == [*HEADER, *NEW, "answer_QUALITY"]
 
 
 def test_a_late_quoted_cell_and_files_from_r(translate, tmp_path):
