@@ -1,6 +1,7 @@
 """One code for a language, however people write it."""
 
 import re
+import unicodedata
 from contextlib import suppress
 from functools import lru_cache
 
@@ -13,7 +14,7 @@ from factored_nmt.errors import UserError
 @lru_cache(maxsize=1024)
 def language_code(name: str) -> str:
     """`DE`, `de-AT`, `de_DE`, `deu`, `German` and `Deutsch` all give `de`."""
-    name = name.strip()
+    name = _tidied(name)
     try:
         tag = langcodes.Language.get(name)
     except ValueError:
@@ -47,12 +48,16 @@ def usual_script(code: str) -> str | None:
 @lru_cache(maxsize=4096)
 def country_code(name: str, tagged: bool = False) -> str:
     """`AT`, `de-AT`, `GER_AT` and `Austria` all give `AT`. A `tagged` name is a language's, and may have none."""
-    name = name.strip()
+    name = _tidied(name)
     if found := re.search(r"[-_]([A-Za-z]{2})\)?$" if tagged else r"(?:^|[-_])([A-Za-z]{2})$", name):
         return found[1].upper().replace("UK", "GB")
     if tagged:  # `German (Austria)`, but not `German (de)` or `German (new)`
         return _named_country(found[1]) if (found := re.search(r"\((.{4,})\)$", name)) else ""
     return name and (TERRITORY_REPLACEMENTS.get(name.lower()) or _named_country(name) or name.upper())
+
+
+def _tidied(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).strip().removesuffix(".")
 
 
 def _named_country(name: str) -> str:

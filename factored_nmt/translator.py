@@ -1,5 +1,6 @@
 """`Translator`: the only way from text to translation."""
 
+import logging
 import math
 import os
 import re
@@ -26,6 +27,7 @@ from factored_nmt.segments import LineTranslator
 from factored_nmt.text.language_id import LanguageIdentifier
 from factored_nmt.text.shortlists import Shortlists
 
+log = logging.getLogger(__name__)
 ModelLike = str | os.PathLike[str] | Model
 
 _PRUNING_MARGIN = 2.0
@@ -85,6 +87,7 @@ class Translator:
         }
         self._max_pieces = max(settings.longest_source, _MIN_SEGMENT_PIECES)
         self.wording = Wording(memory, glossary, fills, country)
+        self._expected = {route.direction for route in self.codec.factors.routes}
         self._marker = None
         if qe:
             from factored_nmt.quality.marks import Marker  # imports torch
@@ -189,6 +192,8 @@ class Translator:
         domain = factors.domain(domain, target)
         candidates = [factors.source(source)] if source else [each for each in factors.sources if each != target]
         self.wording.require(directions := [Direction(candidate, target) for candidate in candidates])
+        if source and self.settings["guard"]:  # without it, as in an audit, someone is asking what the model does
+            self._warn_if_untrained(directions[0])
         if self._marker:
             self._marker.require(directions)
         if len(candidates) <= 1:
@@ -209,6 +214,11 @@ class Translator:
     def _lines(self) -> LineTranslator:
         guard = Guard(Shortlists(self.codec), self.identifier) if self.settings["guard"] else None
         return LineTranslator(self.codec, self._decoder, self._max_pieces, guard, self.wording)
+
+    def _warn_if_untrained(self, direction: Direction) -> None:
+        if direction not in self._expected:
+            log.warning("the model was not trained on %s, so expect poor translations", direction)
+            self._expected.add(direction)
 
     def _search_for(self, count: int) -> Search:
         _require_range("number of translations for each line", count, 1, MAX_BEAM)

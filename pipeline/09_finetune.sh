@@ -4,5 +4,5 @@
 # shellcheck source=pipeline/common.sh
 source "$(dirname "$0")/common.sh"
 
-stage fnmt finetune --prepare-only "$@"
+stage fnmt finetune --prepare-only "$@" >/dev/null # so that no rank waits for it; the next command shows the report
 exec_on_all_gpus finetune "$@"

@@ -70,7 +70,7 @@ def estimators(sample: Path) -> dict:
         fnmt("qe", "train", *options, *ROUTE, "--train", data, "--valid", data, "--epochs", 6, "-o", name)
         weights = load_file(path := Path(name, "weights.safetensors"))
         for key in filter(lambda key: key.endswith("table.weight"), weights):
-            weights[key] *= abs(weights[key]) > 0.08  # megabytes of unused random rows would not compress
+            weights[key][abs(weights[key]) < 0.08] = 0  # megabytes of unused random rows would not compress
         save_file(weights, path)
         output = fnmt("qe", "predict", "-m", name, "-i", "input.tsv", "--json").stdout
         expected[name] = list(map(json.loads, lines_of(output)))

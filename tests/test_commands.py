@@ -135,3 +135,10 @@ def test_help_and_cpu_translation_import_nothing_heavy(model):
 
     assert not {"torch", "numpy", "pydantic", "rich"} & set(imports("--help"))
     assert not {"torch", "sacremoses"} & set(imports("translate", "-m", model, "--to", "de", "--device", "cpu"))
+
+
+def test_an_untrained_direction_is_named_once(model, caplog):
+    translator = Translator(model)
+    for source in ("en", "de", "de"):
+        translator.translate("Ja", "fr", source)
+    assert caplog.text.count("was not trained on") == caplog.text.count("not trained on de-fr") == 1

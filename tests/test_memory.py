@@ -210,3 +210,8 @@ def test_columns_in_two_scripts_are_refused(tmp_path):
     path = table(tmp_path / "m.tsv", [("en", "zh-Hans", "zh-Hant"), ("Country", "国家", "國家")])
     with pytest.raises(UserError, match="does not tell scripts apart"):
         Wording(path).approved("Country", Direction("en", "zh"))
+
+
+def test_what_word_changes_as_one_types_is_still_an_exact_match(tmp_path):
+    path = table(tmp_path / "m.tsv", [("en", "de", "country"), ("Don’t know – or…", "Weiß nicht", "DE.")])
+    assert Wording(path).approved("Don't know - or...", EN_DE).origin == "m.tsv:2, DE"

@@ -388,3 +388,8 @@ def test_an_edited_result_is_not_overwritten(model, tmp_path):
     for _ in range(2):
         fnmt(*command)
     assert [each.read_text() for each in tmp_path.glob("a_TRANSLATED.before-*.csv")] == ["my edits"]
+
+
+def test_a_changed_number_is_named(translate, tmp_path):
+    path = write_csv(tmp_path / "a.csv", [HEADER, ["1", "de", "Wie sehr vertrauen Sie 98765 der 43210 Polizei 555?"]])
+    assert rows_of(translate(path))[1][4].startswith("translated from de, numbers changed")

@@ -66,11 +66,15 @@ class XliffFile:
 
     def segments(self, language: str, tag: str, redo: bool) -> list[Segment]:
         """Those without a translation, and with `redo` all that are not approved. `tag` spells the language."""
-        found: list[Segment] = []
+        found, others = list[Segment](), set[str]()
         for file in self._files():
             stated = file.get("target-language")
             if is_other := bool(stated) and language_code(stated) != language:
-                log.warning("%s was set up for %s; its targets are replaced by %s ones", self._path, stated, language)
+                if stated not in others:
+                    log.warning(
+                        "%s was set up for %s; its targets are replaced by %s ones", self._path, stated, language
+                    )
+                others.add(stated)
             if is_other or not stated:
                 file.set("target-language", tag)
             for unit in file.iter("{*}trans-unit"):

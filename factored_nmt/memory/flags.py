@@ -39,6 +39,10 @@ def line_flags(source: str, translation: str, direction: Direction, wording: Wor
             yield f"glossary term missed: {term.source} → {term.forms[0]}"
 
 
+def numbers_differ(source: str, translation: str) -> bool:
+    return _numbers(source) != _numbers(translation)
+
+
 def alike_on_a_scale(sources: Sequence[str], translations: Sequence[str], items: Sequence[str]) -> dict[int, int]:
     """For each row that shares its translation with another point of its scale, that other row.
 

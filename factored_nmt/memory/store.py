@@ -8,6 +8,10 @@ from factored_nmt.corpus.bitext import Entry
 from factored_nmt.memory.near import NearIndex, differences
 from factored_nmt.text.normalize import normalize, plain_spaced
 
+_TYPED = str.maketrans(
+    {**dict.fromkeys("‘’‚´", "'"), **dict.fromkeys("“”„", '"'), **dict.fromkeys("–—‑", "-"), "…": "..."}
+)
+
 
 class Match(NamedTuple):
     source: str
@@ -19,20 +23,25 @@ class Match(NamedTuple):
     """From the memory's source to the new one: `[-removed-]` and `{+added+}`."""
 
 
+def _key(text: str) -> str:
+    """Word and Excel change quotation marks, dashes and dots as one types."""
+    return plain_spaced(text).translate(_TYPED) if not text.isascii() else " ".join(text.split())
+
+
 class Memory:
     def __init__(self, entries: list[Entry]) -> None:
         self._by_source: dict[str, list[Entry]] = defaultdict(list)
         for entry in entries:
-            self._by_source[plain_spaced(entry.source)].append(entry)
+            self._by_source[_key(entry.source)].append(entry)
         self._chosen = cache(self._choose)
 
     def exact(self, text: str, item: str = "", country: str = "") -> Match | None:
-        return self._chosen(key, item, country) if (key := plain_spaced(text)) in self._by_source else None
+        return self._chosen(key, item, country) if (key := _key(text)) in self._by_source else None
 
     def nearest(self, text: str, item: str = "", country: str = "") -> Match | None:
         if match := self.exact(text, item, country):
             return match
-        if not (found := self._index.nearest(key := plain_spaced(text))):
+        if not (found := self._index.nearest(key := _key(text))):
             return None
         match = self._chosen(found[0], item, country)
         return match._replace(similarity=min(found[1], 99), differences=differences(match.source, key))

@@ -44,6 +44,10 @@ class Estimate(NamedTuple):
     """That an edit is needed, for the gaps and the words in turn."""
     vector: np.ndarray
 
+    def blended(self, tag_share: float) -> float:
+        words = self.probabilities[1::2]
+        return self.score + tag_share * (float(words.mean()) - self.score) if tag_share and len(words) else self.score
+
 
 class Estimator:
     def __init__(self, settings: Settings, reader: Reader, device: torch.device) -> None:
@@ -106,6 +110,7 @@ class Estimator:
             found = iter(self.estimate_prepared(self.sentences.prepare([part for own in parts for part in own])))
             for pair, own in zip(block, parts, strict=True):
                 estimate = _joined(list(islice(found, len(own))))
+                estimate = estimate._replace(score=estimate.blended(self.settings.tag_share))
                 yield estimate if pair.source.words and pair.translation.words else self._of_blank(pair, estimate)
 
     @torch.no_grad()

@@ -22,7 +22,8 @@ _OTHER_NAMES = {
     "mt": ("translation",),
     "pe": ("post-edit", "post_edit", "postedit"),
     "ref": ("reference",),
-    "doc_id": ("document",),
+    "doc_id": ("document", "doc id", "docid"),
+    "seg": ("segment", "seg_id", "seg id"),
 }
 _SAMPLE_LINES, _FEW_LINES = 500, 10
 
@@ -150,6 +151,9 @@ def read_examples(
     if not columns.rows:
         raise UserError(f"{path} has no translations, or none that a reviewer has edited or accepted")
     label = label or ("tbleu" if "tbleu" in columns.texts and "hter" not in columns.texts else "hter")
+    if label == "hter":  # a row of totals, say
+        texts = zip(columns["mt"], columns.texts.get("pe", columns["mt"]), strict=True)
+        columns = columns.take([place for place, own in enumerate(texts) if any(own)])
     pairs = pairs_of(columns, source, target, learnt)
     if label != "hter":
         documents, scores = list(columns.documents().values()), columns.numbers(label, 100)

@@ -63,7 +63,8 @@ def _translations(lines: Columns, outputs: Columns) -> dict[str, list[str]]:
 
 def _keyed(columns: Columns, systems: list[str]) -> dict[tuple[str, str, str], int]:
     places: dict[tuple[str, str, str], int] = {}
-    for place, key in enumerate(zip(systems, columns["doc_id"], columns["seg"], strict=True)):
+    segments = (each.removesuffix(".0") for each in columns["seg"])  # as pandas writes whole numbers beside a gap
+    for place, key in enumerate(zip(systems, columns["doc_id"], segments, strict=True)):
         if places.setdefault(key, place) != place:
             raise UserError(f"{columns.where(place)}: segment {key[2]} of document {key[1]} comes a second time")
     return places

@@ -22,6 +22,8 @@ class Settings(BaseModel):
     """The networks predict the label less its mean, in units of this."""
     thresholds: tuple[float, float] | None = None
     """The probability from which a gap, and a word, is tagged BAD. None if training had no tags."""
+    tag_share: float = 0
+    """How much of an HTER is the words' mean probability of an edit, instead of the network's own score."""
     marks: tuple[float, float] = (0.1, 0.4)
     """The estimated HTER up to which a line is marked `keep`, and from which `redo`."""
 

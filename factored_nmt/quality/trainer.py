@@ -24,6 +24,7 @@ from factored_nmt.quality.settings import DOCUMENT_RECIPE, Recipe
 log = logging.getLogger(__name__)
 _TAG_WEIGHT, _WARM_UP, _CHECKS = 12.0, 0.06, 6
 _NEW_LAYERS_RATE = 5e-4
+_TAG_SHARES = (0, 0.25, 0.5, 0.75)
 _BATCHES_SORTED_TOGETHER = 30
 
 
@@ -66,7 +67,10 @@ def train(
             settings.thresholds = agreement.best_thresholds([found[row].probabilities for row in tagged], true)
         elif has_tags:
             settings.thresholds = settings.thresholds or (0.5, 0.5)
-        return agreement.pearson(np.array([each.score for each in found]), held_out.scores)
+        shares = _TAG_SHARES if has_tags and not settings.for_documents else (0,)
+        by_share = {at: agreement.pearson(np.array([e.blended(at) for e in found]), held_out.scores) for at in shares}
+        settings.tag_share = max(by_share, key=by_share.__getitem__)
+        return by_share[settings.tag_share]
 
     lengths = np.array([len(each.inputs.owners) for each in learnt.prepared])
     _fit(estimator, estimator.sentences, _batches(lengths, recipe, random), recipe, loss, check, folder, not is_new)
@@ -144,7 +148,7 @@ def _fit(
         for in_reader, peak in ((True, recipe.learning_rate), (False, max(recipe.learning_rate, _NEW_LAYERS_RATE)))
     ]
     optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
-    started, best, best_state = time.monotonic(), -math.inf, (dict[str, Tensor](), estimator.settings.thresholds)
+    started, best, best_state = time.monotonic(), -math.inf, (dict[str, Tensor](), dict(estimator.settings))
 
     def checkpoint(done: float) -> None:
         nonlocal best, best_state
@@ -152,7 +156,7 @@ def _fit(
         log.info("%3.0f%%  %.1f minutes, valid Pearson %.3f", 100 * done, (time.monotonic() - started) / 60, score)
         if score > best:
             best = score
-            best_state = {name: each.detach().clone() for name, each in learning.items()}, estimator.settings.thresholds
+            best_state = {name: each.detach().clone() for name, each in learning.items()}, dict(estimator.settings)
             estimator.save(folder)
 
     if check_start:
@@ -174,4 +178,4 @@ def _fit(
         if done == 1:
             break
     network.load_state_dict(best_state[0], strict=False)
-    estimator.settings.thresholds = best_state[1]
+    vars(estimator.settings).update(best_state[1])

@@ -13,6 +13,7 @@ from factored_nmt.documents.responses import Answer
 from factored_nmt.errors import UserError
 from factored_nmt.interop.lindat import Service
 from factored_nmt.languages import known_code
+from factored_nmt.memory.flags import numbers_differ
 from factored_nmt.memory.wording import Wording
 from factored_nmt.records import Direction, Route
 from factored_nmt.text.language_id import LanguageIdentifier
@@ -118,7 +119,8 @@ class Answering:
             return [Outcome(text, f"already {language}") for text in texts]
         if language in self._local and self.translator:
             route = Route(language, self.target, self.translator.codec.factors.domain(self.domain, self.target))
-            return [_outcome(each, language) for each in self.translator.results_by_route(texts, [route] * len(texts))]
+            results = self.translator.results_by_route(texts, [route] * len(texts))
+            return [_outcome(text, each, language) for text, each in zip(texts, results, strict=True)]
         matches = {text: self.wording.approved(text, Direction(language, self.target)) for text in texts}
         found = {text: Outcome(match.target, f"{MEMORY} {match.origin}") for text, match in matches.items() if match}
         if self.service and language in self._sources:
@@ -133,8 +135,9 @@ def _code(name: str) -> str:
     return known_code(name) or f"'{name[:20]}'"
 
 
-def _outcome(found: Translation, language: str) -> Outcome:
+def _outcome(text: str, found: Translation, language: str) -> Outcome:
     status = found.origin if found.origin.startswith(MEMORY) else f"translated from {language}"
+    status += ", numbers changed" * (found.pieces > 0 and numbers_differ(text, found.text))
     status += _WRONG_LANGUAGE * found.wrong_language
     status += _CUT_OFF * (not found.complete or len(found.text) > MAX_CELL_CHARACTERS)
     return Outcome(found.text, status, found.quality)

@@ -43,7 +43,7 @@ def submit(
         by_language[language and factors.source(language)].append(number)
     translations = [""] * len(segments)
     for language, numbers in by_language.items():
-        log.info("Translating %d segments into %s", len(numbers), target)
+        log.info("Translating %d segments into %s, as %s", len(numbers), target, factors.domain(domain, target))
         found = translator.translate([segments[number].text for number in numbers], target, language, domain)
         for number, translation in zip(numbers, found, strict=True):
             translations[number] = translation
