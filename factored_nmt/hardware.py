@@ -1,6 +1,7 @@
 """What this process may use of the machine."""
 
 import ctypes
+import gc
 import os
 import platform
 from pathlib import Path
@@ -23,6 +24,11 @@ def keep_freed_memory() -> None:
     if platform.libc_ver()[0] == "glibc":
         for parameter in (_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD):
             ctypes.CDLL(None).mallopt(parameter, 1 << 30)
+
+
+def collect_garbage_rarely() -> None:
+    """For a command that makes millions of small objects, and no cycles that hold tensors."""
+    gc.set_threshold(100_000)
 
 
 def process_rank() -> int:

@@ -65,6 +65,11 @@ def test_significance_intervals_and_unseen_lines(tmp_path):
 LINE = st.text("ab, .ä\u00a0", max_size=14)
 
 
+@given(st.lists(st.sampled_from([*"aä1.,-&;( \u00a0\t", "&amp;", "<skipped>"]), max_size=14).map("".join))
+def test_words_are_those_of_sacrebleus_tokenizer(line):
+    assert Scorer([["a"]]).words(line) == sacrebleu.BLEU().tokenizer(line.rstrip()).split()
+
+
 @given(st.lists(st.tuples(LINE, LINE, LINE), min_size=1, max_size=9), st.integers(1, 2))
 def test_counts_equal_sacrebleus(rows, count):
     outputs, *references = ([normalize(line) for line in side] for side in list(zip(*rows, strict=True))[: count + 1])

@@ -60,7 +60,7 @@ def evaluate(
         seen = significance.seen_lines(sources or wanted[0], training)
     statistics = list(map(scorer.statistics, outputs))
     parts = {"by_domain": significance.parts_by_label(labels)} if labels else {}
-    parts["by_length"] = significance.parts_by_length(scorer, wanted[0])
+    parts["by_length"] = significance.parts_by_length(scorer)
     results = [
         {"system": str(path), **result} | {name: significance.by_part(scorer, own, parts[name]) for name in parts}
         for path, own, result in zip(

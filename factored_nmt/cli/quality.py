@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, tee
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -10,6 +10,7 @@ from typer import Option
 
 from factored_nmt.cli import options
 from factored_nmt.errors import UserError
+from factored_nmt.hardware import collect_garbage_rarely
 
 if TYPE_CHECKING:
     from factored_nmt.quality.estimator import Estimator
@@ -41,6 +42,7 @@ def label(
     from factored_nmt.corpus.lines import write_line_groups
     from factored_nmt.quality import labelling
 
+    collect_garbage_rarely()
     options.require_tsv(output)
     options.protect_files([output], [*tables, *(documents or [])])
     if documents and len(documents) != len(tables):
@@ -124,6 +126,7 @@ def predict(
     from factored_nmt.quality.estimator import Estimator
     from factored_nmt.quality.examples import read_columns
 
+    collect_garbage_rarely()
     options.protect_files([output], [table])
     columns, estimator = read_columns(table, every_row=True), Estimator.load(model, device)
     label, for_documents = estimator.settings.label, estimator.settings.for_documents
@@ -174,8 +177,8 @@ def _sentences(
 ) -> Iterator[dict[str, Any]]:
     from factored_nmt.quality.examples import format_tags, pairs_of
 
-    pairs = pairs_of(columns, *languages, estimator.settings.directions)
-    for pair, found in zip(pairs, estimator.estimate(pairs), strict=True):
+    pairs, again = tee(pairs_of(columns, *languages, estimator.settings.directions))
+    for pair, found in zip(pairs, estimator.estimate(again), strict=True):
         result: dict[str, Any] = {"hter": round(found.score, 4)}
         if details and estimator.settings.thresholds:
             result["tags"] = format_tags(estimator.tags(found))

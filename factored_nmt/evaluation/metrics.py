@@ -66,6 +66,7 @@ class Scorer:
         for metric in self._metrics:
             metric.num_refs = len(references)  # for the signature
         self._words, self._characters = zip(*map(self._ngrams, references), strict=True)
+        self.reference_lengths = self._words[0].lengths
 
     def score(self, hypotheses: Sequence[str]) -> Scores:
         return self.score_of(self.statistics(hypotheses))
@@ -100,7 +101,11 @@ class Scorer:
 
     def words(self, line: str) -> list[str]:
         """As BLEU counts them."""
-        return self._metrics[0].tokenizer(line.rstrip()).split()
+        tokenizer, line = self._metrics[0].tokenizer, line.rstrip()
+        if tokenizer.signature() != "13a" or "\n" in line:
+            return tokenizer(line).split()
+        # No rule of this one looks across a space, and it remembers its results, so most words cost it nothing.
+        return " ".join([word if word.isalpha() else tokenizer(word) for word in line.split(" ")]).split()
 
     def sentence_bleu(self, statistics: Statistics, order: int = _BLEU_ORDER) -> np.ndarray:
         """With NIST's smoothing, over the orders that a line is long enough for, as in `sacrebleu.sentence_bleu`."""

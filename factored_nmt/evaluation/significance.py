@@ -38,9 +38,9 @@ def parts_by_label(labels: Sequence[str]) -> dict[str, np.ndarray]:
     return {name: np.array(own) for name, own in rows.items()}
 
 
-def parts_by_length(scorer: Scorer, reference: Sequence[str]) -> dict[str, np.ndarray]:
-    """By the reference's words, as BLEU counts them."""
-    steps = np.searchsorted(_LENGTH_STEPS, [len(scorer.words(normalize(line))) for line in reference], "right")
+def parts_by_length(scorer: Scorer) -> dict[str, np.ndarray]:
+    """By the first reference's words, as BLEU counts them."""
+    steps = np.searchsorted(_LENGTH_STEPS, scorer.reference_lengths, "right")
     names = [f"{first}–{end - 1}" for first, end in pairwise((0, *_LENGTH_STEPS))] + [f"{_LENGTH_STEPS[-1]} or more"]
     return {names[step]: np.flatnonzero(steps == step) for step in np.unique(steps)}
 

@@ -37,26 +37,32 @@ class Finder:
         self._targets: dict[Stems, list[Stems]] = {}
         for source, target in expressions:
             self._targets.setdefault(self._source.stems(source), []).append(self._target.stems(target))
-        self._sizes = sorted(set(map(len, self._targets)) - {0}, reverse=True)
+        self._sizes: dict[str, list[int]] = {}  # by the first stem, and longest first
+        for size, first in sorted({(len(stems), stems[0]) for stems in self._targets if stems}, reverse=True):
+            self._sizes.setdefault(first, []).append(size)
 
     def occurrences(self, source: str, translation: str) -> list[Occurrence]:
         """Those whose translation is there too. Of two that overlap, the earlier and then the longer counts."""
-        stems, translated = self._source.stems(source), self._target.stems(translation)
-        found, taken, start = [], set[int](), 0
+        stems, found, taken, start = self._source.stems(source), [], set[int](), 0
+        translated = self._target.stems(translation)
         while start < len(stems):
-            size, run = next(self._translated_runs(stems[start:], translated, taken), (1, None))
+            size, run = 1, None
+            if stems[start] in self._sizes:
+                size, run = next(self._translated_runs(stems, start, translated, taken), (1, None))
             if run:
                 taken.update(run)
                 found.append(Occurrence(_span(source, range(start, start + size)), _span(translation, run)))
             start += size
         return found
 
-    def _translated_runs(self, rest: Stems, translated: Stems, taken: set[int]) -> Iterator[tuple[int, range]]:
-        for size in self._sizes:
-            for target in self._targets.get(rest[:size], []) if size <= len(rest) else []:
-                for start in range(len(translated)):
+    def _translated_runs(
+        self, stems: Stems, at: int, translated: Stems, taken: set[int]
+    ) -> Iterator[tuple[int, range]]:
+        for size in self._sizes[stems[at]]:
+            for target in self._targets.get(stems[at : at + size], ()) if at + size <= len(stems) else ():
+                for start in range(len(translated)) if target and target[0] in translated else ():
                     run = range(start, start + len(target))
-                    if run and translated[start : run.stop] == target and taken.isdisjoint(run):
+                    if translated[start : run.stop] == target and taken.isdisjoint(run):
                         yield size, run
 
 

@@ -1,6 +1,6 @@
 """`Estimator`: a trained network with its folder, which is complete and movable."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, islice
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -46,7 +46,11 @@ class Estimate(NamedTuple):
 
     def blended(self, tag_share: float) -> float:
         words = self.probabilities[1::2]
-        return self.score + tag_share * (float(words.mean()) - self.score) if tag_share and len(words) else self.score
+        return (
+            self.score + tag_share * (sum(words.tolist()) / len(words) - self.score)
+            if tag_share and len(words)
+            else self.score
+        )
 
 
 class Estimator:
@@ -102,9 +106,9 @@ class Estimator:
         fitting = [each for each in learnt if wanted[0] in (None, each.source) and wanted[1] in (None, each.target)]
         if len(fitting) != 1:
             raise UserError(f"the estimator has learnt {', '.join(map(str, learnt))}; choose one with source and to")
-        return [each.score for each in self.estimate([Pair.of(*pair, fitting[0]) for pair in pairs])]
+        return [each.score for each in self.estimate(Pair.of(*pair, fitting[0]) for pair in pairs)]
 
-    def estimate(self, pairs: Sequence[Pair]) -> Iterator[Estimate]:
+    def estimate(self, pairs: Iterable[Pair]) -> Iterator[Estimate]:
         for block in batched(pairs, _BLOCK_PAIRS):
             parts = [pair.parts() for pair in block]
             found = iter(self.estimate_prepared(self.sentences.prepare([part for own in parts for part in own])))

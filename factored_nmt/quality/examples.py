@@ -1,7 +1,7 @@
 """Tables of translations with their labels: TSV as in MLQE-PE, CSV, xlsx, or a finished review workbook."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -113,17 +113,19 @@ def direction_of(
     )
 
 
-def pairs_of(columns: Columns, source: str | None, target: str | None, learnt: Sequence[Direction] = ()) -> list[Pair]:
+def pairs_of(
+    columns: Columns, source: str | None, target: str | None, learnt: Sequence[Direction] = ()
+) -> Iterator[Pair]:
     """With `learnt`, the direction must be one of those."""
     if not columns.rows:
-        return []
+        return iter(())
     direction = direction_of(columns, source, target, learnt)
     if learnt and direction not in learnt:
         raise UserError(
             f"{columns.path} seems to be {direction}, and the estimator has learnt {', '.join(map(str, learnt))}; "
             "fine-tune it, or name the languages with --from and --to"
         )
-    return [Pair.of(line, text, direction) for line, text in zip(columns["src"], columns["mt"], strict=True)]
+    return (Pair.of(line, text, direction) for line, text in zip(columns["src"], columns["mt"], strict=True))
 
 
 def _language(lines: list[str], expected: list[str]) -> str:
@@ -154,7 +156,7 @@ def read_examples(
     if label == "hter":  # a row of totals, say
         texts = zip(columns["mt"], columns.texts.get("pe", columns["mt"]), strict=True)
         columns = columns.take([place for place, own in enumerate(texts) if any(own)])
-    pairs = pairs_of(columns, source, target, learnt)
+    pairs = list(pairs_of(columns, source, target, learnt))
     if label != "hter":
         documents, scores = list(columns.documents().values()), columns.numbers(label, 100)
         for rows in (rows for rows in documents if np.ptp(scores[rows])):

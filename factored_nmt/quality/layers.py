@@ -65,9 +65,9 @@ class TokenEmbedding(nn.Module):
     @staticmethod
     def keys(sentence: Sentence, other: Sentence) -> np.ndarray:
         """[token, key]. No key is 0, which marks padding."""
-        in_other = {token.lower() for token in other.tokens}
-        keys = [_keys(token, token.lower() in in_other) for token in sentence.tokens]
-        return np.array(keys, np.int32).reshape(-1, _KEYS_OF_A_TOKEN)
+        in_other = set(map(str.lower, other.tokens))
+        rows = map(_keys, sentence.tokens, map(in_other.__contains__, map(str.lower, sentence.tokens)))
+        return np.frombuffer(b"".join(rows), np.int32).reshape(-1, _KEYS_OF_A_TOKEN)
 
     def forward(self, keys: Tensor) -> Tensor:
         kept = torch.ones(keys.shape, device=keys.device)
@@ -80,10 +80,11 @@ class TokenEmbedding(nn.Module):
 
 
 @lru_cache(1 << 18)
-def _keys(token: str, is_shared: bool) -> tuple[int, ...]:
+def _keys(token: str, is_shared: bool) -> bytes:
     lower = token.lower()
     kind = 3 if token[0].isupper() else 2 if token[0].isalpha() else int(token[0].isdigit())
     shape = 1 + (is_shared * 4 + kind) * _SHAPES + min(len(token), _SHAPES - 1)
     spellings = f"={lower}", f"<{lower[:5]}", f"<{lower[:3]}", f">{lower[-4:]}", f">{lower[-2:]}"
     first = 8 * _SHAPES + 1
-    return shape, *(first + xxh32_intdigest(each.encode()) % (_BUCKETS - first) for each in spellings)
+    keys = shape, *(first + xxh32_intdigest(each.encode()) % (_BUCKETS - first) for each in spellings)
+    return np.array(keys, np.int32).tobytes()

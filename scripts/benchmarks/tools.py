@@ -8,7 +8,7 @@ import sys
 import time
 import zipfile
 from collections.abc import Iterator
-from itertools import cycle, islice
+from itertools import cycle, islice, starmap
 from pathlib import Path
 from urllib.parse import urlencode
 from xml.sax.saxutils import escape
@@ -40,7 +40,7 @@ def audit(bench: Bench) -> None:
 
 
 def evaluate(bench: Bench) -> None:
-    """BLEU and chrF of five systems with the paired bootstrap, as whole commands, beside sacreBLEU on all cores."""
+    """Five systems with the paired bootstrap, as whole commands, beside sacreBLEU on all cores."""
     folder, chance = bench.fresh("evaluate"), random.Random(0)
     write_line_groups(folder / "ref", [lines := list(read_lines(bench.data / "news/valid.de.gz"))])
     for name in (systems := list("abcde")):  # the reference, with a third of its words replaced
@@ -49,10 +49,15 @@ def evaluate(bench: Bench) -> None:
             " ".join(chance.choice([word, word, chance.choice(words)]) for word in line.split()) for line in lines
         )
         write_line_groups(folder / name, [spoilt])
-    ours = bench.run([*FNMT, "evaluate", "--ref", "ref", *systems], folder / "log")
-    peer = [sys.executable, "-m", "sacrebleu", "ref", "-i", *systems, "-m", "bleu", "chrf", "--paired-bs", "-f", "text"]
-    theirs = min(bench.run([*peer, "--paired-jobs", jobs], folder / "log") for jobs in (1, usable_cores()))
-    print_table("Evaluating five systems", ["fnmt, s", "sacreBLEU, s", "Ratio"], [[ours, theirs, theirs / ours]])
+    peer = [sys.executable, "-m", "sacrebleu", "ref", "-i", *systems, "--paired-bs", "-f", "text", "-m", "bleu", "chrf"]
+
+    def row(name: str, own: list[str], others: list[str], jobs: set[int]) -> list[object]:
+        ours = bench.run([*FNMT, "evaluate", "--ref", "ref", *systems, *own], folder / "log")
+        theirs = min(bench.run([*peer, *others, "--paired-jobs", each], folder / "log") for each in jobs)
+        return [name, ours, theirs, theirs / ours]
+
+    cases = ("BLEU and chrF", ["--no-ter"], [], {1, usable_cores()}), ("With TER", [], ["ter"], {usable_cores()})
+    print_table("Evaluating five systems", ["Scores", "fnmt, s", "sacreBLEU, s", "Ratio"], starmap(row, cases))
 
 
 def memory_lookup(bench: Bench) -> None:
