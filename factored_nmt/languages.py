@@ -57,7 +57,8 @@ def country_code(name: str, tagged: bool = False) -> str:
 
 
 def _tidied(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).strip().removesuffix(".")
+    name = unicodedata.normalize("NFKC", name).strip()
+    return name.removesuffix(".") if name.count(".") == 1 else name  # `DE.`, but not `U.K.`
 
 
 def _named_country(name: str) -> str:

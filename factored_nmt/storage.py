@@ -56,7 +56,9 @@ def remove(path: Path) -> None:
 
 def set_aside(path: Path, label: str) -> Path:
     """Renames `wave.xlsx` to `wave.LABEL-TIME.xlsx`, or waits a second for a free name."""
-    while (kept := path.with_stem(f"{path.stem}.{label}-{time.strftime('%Y%m%d-%H%M%S')}")).exists():
+    ending = "".join(path.suffixes[-2:]) if path.suffix in (".gz", ".bz2", ".xz", ".zst") else path.suffix
+    stem = path.name.removesuffix(ending)
+    while (kept := path.with_name(f"{stem}.{label}-{time.strftime('%Y%m%d-%H%M%S')}{ending}")).exists():
         time.sleep(1)
     return path.rename(kept)
 

@@ -154,6 +154,7 @@ def test_fills(any_model, memory, tmp_path):
         ("Is Germany a good country?", "de", "Ist Deutschland ein gutes Land?", None),
         ("The U.S. is a large country.", "de", "Die Vereinigte Staaten sind groß.", None),
         ("my country is poland", "de", "mein Land ist Polen", None),
+        ("politics in this country", "de", "Politik in Polen", "Politik in [X]"),
         ("A Dutch country house", "de", "Ein Landhaus aus den Niederlanden", None),
         ("Can you trust this country?", "de", "Vertrauen Sie Kanada?", "Vertrauen Sie [X]?"),
         ("Do you live in country?", "cs", "Žijete v České republice?", "Žijete v [X]?"),
@@ -215,3 +216,4 @@ def test_columns_in_two_scripts_are_refused(tmp_path):
 def test_what_word_changes_as_one_types_is_still_an_exact_match(tmp_path):
     path = table(tmp_path / "m.tsv", [("en", "de", "country"), ("Don’t know – or…", "Weiß nicht", "DE.")])
     assert Wording(path).approved("Don't know - or...", EN_DE).origin == "m.tsv:2, DE"
+    assert Wording(path, country="U.K.").nearest("Don't know - and...", EN_DE).source == "Don’t know – or…"

@@ -393,3 +393,11 @@ def test_an_edited_result_is_not_overwritten(model, tmp_path):
 def test_a_changed_number_is_named(translate, tmp_path):
     path = write_csv(tmp_path / "a.csv", [HEADER, ["1", "de", "Wie sehr vertrauen Sie 98765 der 43210 Polizei 555?"]])
     assert rows_of(translate(path))[1][4].startswith("translated from de, numbers changed")
+
+
+@pytest.mark.parametrize(("name", "end", "delimiter"), [("a.tsv", "\n", "\t"), ("a.csv", "\r", ",")])
+def test_a_line_break_in_the_only_quoted_cell(tmp_path, name, end, delimiter):
+    rows = [["id", "answer", "age"], ["1", "Gut", "30"], ["2", "Zeile eins\nZeile zwei", "40"]]
+    text = "".join(delimiter.join(f'"{cell}"' if "\n" in cell else cell for cell in row) + end for row in rows)
+    (tmp_path / name).write_bytes(text.encode())
+    assert list(open_book(tmp_path / name).rows("")) == rows

@@ -133,7 +133,15 @@ def test_watching_goes_on(model, tmp_path):
 def test_a_corrected_memory_renews_the_results(model, tmp_path):
     (folder := tmp_path / "in").mkdir()
     write_csv(folder / "a.csv", [["answer"], [QUESTION]])
-    for wording in ("First", "Second"):
-        memory = write_csv(tmp_path / "memory.csv", [["de", "en"], [QUESTION, wording]])
-        fnmt(*command(model, folder), "--memory", memory)
-        assert rows_of(folder / "a_TRANSLATED.csv")[1][1] == wording
+    (tmp_path / "memory.de").write_text(QUESTION)
+    (tmp_path / "memory.en").write_text("First")
+    arguments = [*command(model, folder), "--memory", tmp_path / "memory.de", "--watch", 0.1]
+    with subprocess.Popen([*FNMT, *map(str, arguments)]) as process:
+        try:
+            result = folder / "a_TRANSLATED.csv"
+            wait_for(lambda: result.exists() and "First" in result.read_text())
+            (tmp_path / "memory.en").write_text("Second")
+            wait_for(lambda: "Second" in result.read_text())
+        finally:
+            process.kill()
+    assert rows_of(result)[1][1] == "Second"

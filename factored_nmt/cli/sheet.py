@@ -2,7 +2,7 @@
 
 import logging
 import time
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated
 
@@ -95,17 +95,21 @@ def sheet(
             raise RunError(str(error)) from None
 
     files = [str(each.resolve()) for given in (models, memory, glossary, fills, qe and [qe]) for each in given or []]
-    wordings = Wording(**approved).versions()  # type: ignore[arg-type]
-    settings = fingerprint(
-        layout, target, source, domain, missing, service, country, files, *wordings, *filter(None, [beam])
-    )
-    watcher = Watcher(
-        path, output or path, settings, settle, lambda one, other: translate_sheet(one, other, layout, set_up)
-    )
+    versions, loaded = Wording(**approved).versions, None  # type: ignore[arg-type]
+
+    def run_pass() -> int:
+        nonlocal loaded
+        if (current := versions()) != loaded and loaded is not None:
+            answering.cache_clear()
+        loaded, given = current, (layout, target, source, domain, missing, service, country, files)
+        settings = fingerprint(*given, *current, *filter(None, [beam]))
+        translate = partial(translate_sheet, layout=layout, answering=set_up)
+        return Watcher(path, output or path, settings, settle, translate).run_pass()
+
     if watch:
         answering()
     while watch:
-        watcher.run_pass()
+        run_pass()
         time.sleep(watch)
-    if failures := watcher.run_pass():
+    if failures := run_pass():
         raise RunError(f"{failures} of the files in {path} failed")

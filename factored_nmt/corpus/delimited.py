@@ -18,6 +18,7 @@ from factored_nmt.corpus.tsv import SAMPLE_ROWS, TITLE_ROWS, is_quoted
 from factored_nmt.errors import UserError
 
 _DELIMITERS, _FIRST_BYTES = ",;\t", 1 << 20
+_ROW_ENDING_IN_CR = re.compile(r'(?:"[^"]*+"|[^\r\n])*+\r(?!\r*\n)')
 _INNER_CR, _STAND_IN = re.compile(r"\r(?!\r*\n?\Z)"), "\ufdd0"  # the csv module would end the row there
 _LOOKS_LIKE_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@](?!\d+([.,]\d+)?\Z|\Z)")
 
@@ -31,18 +32,16 @@ class DelimitedFile:
         with reading(path), xopen(path, "rb", threads=0) as file:
             start = file.read(_FIRST_BYTES)
         self._encoding: str = json.detect_encoding(start)  # UTF-8, or what a BOM says
-        # Excel for Mac has ended its rows in CR. Beside LF, a lone CR is text.
-        self._is_unicode, self._newline = (
-            True,
-            "" if start.count(b"\r") > 2 * start.count(b"\n") + 1 or b"\n" not in start else "\n",
-        )
+        # Excel for Mac has ended its rows in CR. Where the first row ends in LF, a lone CR is text.
+        ends_in_cr = _ROW_ENDING_IN_CR.match(start.decode(self._encoding, "ignore"))
+        self._is_unicode, self._newline = True, "" if ends_in_cr else "\n"
         if encoding and not self._decodes():
             self._encoding, self._is_unicode = encoding, False
         sample = list(islice(self._lines(), SAMPLE_ROWS))
         self._delimiter = max(_DELIMITERS, key=lambda each: _fit(sample, each, ".tsv" in path.suffixes))
         from_first_quote = dropwhile(lambda line: '"' not in line, self._lines() if self._delimiter == "\t" else ())
         quotes = [line.rstrip("\r\n").encode() for line in islice(from_first_quote, SAMPLE_ROWS)]
-        self._quoting = csv.QUOTE_NONE if quotes and not is_quoted(quotes) else csv.QUOTE_MINIMAL
+        self._quoting = csv.QUOTE_NONE if quotes and not is_quoted(quotes, sample[0].encode()) else csv.QUOTE_MINIMAL
 
     def width(self, _: str) -> int:
         return max((len(row) for row, _ in self._records()), default=0)

@@ -77,14 +77,16 @@ def _rows(path: Path) -> Iterator[tuple[int, Row]]:
         ) from None
 
 
-def is_quoted(sample: list[bytes]) -> bool:
+def is_quoted(sample: list[bytes], first_line: bytes = b"") -> bool:
+    """`first_line` is the file's, where the sample starts later."""
     text, place, quoted, plain = b"\n".join([*sample, b""]), 0, list[bytes](), list[bytes]()
     while cell := _CELL.match(text, place):
         place = cell.end()
         quoted.append(cell[1][1:-1]) if cell[1] else plain.append(cell[0])
-    widths = {line.count(b"\t") for line in sample if line.strip()}
-    if len(widths) == 1 and 0 not in widths and any(re.search(rb"[\t\n]", content) for content in quoted):
-        return False  # even rows as they stand: two stray quotation marks only seem to enclose a cell
+    lines = [line for line in (first_line, *sample) if line.strip()]
+    is_even = len({line.count(b"\t") for line in lines}) == 1 and b"\t" in lines[0] and b'"' not in lines[0]
+    if is_even and any(re.search(rb"[\t\n]", content) for content in quoted):
+        return False  # the rows fit their header as they stand: two stray quotation marks only seem to enclose a cell
     cut_short = len(sample) == SAMPLE_ROWS and _OPEN_CELL.fullmatch(text, place)
     needed = any(re.search(rb'["\t\n]', content) for content in quoted) or len(quoted) > 9 * len(plain)
     first_row = sample[0].removesuffix(b"\r").split(b"\t") if sample else []

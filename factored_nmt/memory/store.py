@@ -41,10 +41,10 @@ class Memory:
     def nearest(self, text: str, item: str = "", country: str = "") -> Match | None:
         if match := self.exact(text, item, country):
             return match
-        if not (found := self._index.nearest(key := _key(text))):
+        if not (found := self._index.nearest(_key(text))):
             return None
         match = self._chosen(found[0], item, country)
-        return match._replace(similarity=min(found[1], 99), differences=differences(match.source, key))
+        return match._replace(similarity=min(found[1], 99), differences=differences(match.source, plain_spaced(text)))
 
     @cached_property
     def _index(self) -> NearIndex:
@@ -64,4 +64,4 @@ class Memory:
         details = [f"{entry.file}:{entry.place}", entry.item, entry.country]
         details += [f"{counts[target]} of {len(entries)}"] if len(entries) > 1 else []
         wording = "\n".join(map(normalize, entry.target.strip().split("\n")))
-        return Match(key, wording, ", ".join(filter(None, details)))
+        return Match(plain_spaced(entry.source), wording, ", ".join(filter(None, details)))

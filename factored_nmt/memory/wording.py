@@ -7,6 +7,8 @@ from functools import cache
 from pathlib import Path
 
 from factored_nmt.corpus.bitext import Entry, read_bare_pairs, read_bitext
+from factored_nmt.corpus.lines import uncompressed_name
+from factored_nmt.corpus.tables import is_table
 from factored_nmt.errors import LanguageMissing, UserError
 from factored_nmt.languages import country_code
 from factored_nmt.memory.store import Match, Memory
@@ -33,11 +35,13 @@ class Wording:
         self.fills = cache(lambda direction: Fills(self._read(self._fill_tables, direction), self.country))
 
     def versions(self) -> list[tuple[str, str]]:
-        """These change when the wording does. A name that is no file stands for aligned files."""
-        groups = (
-            [path] if path.is_file() else sorted(path.parent.glob(f"{glob.escape(path.name)}.*")) for path in self.paths
-        )
-        return [(self.country, file_digest(path)) for group in groups for path in group if path.is_file()]
+        """These change when the wording does. Any name but a table's or TMX file's may stand for aligned files."""
+        files: list[Path] = []
+        for path in self.paths:
+            stem = uncompressed_name(path).stem if path.is_file() else path.name
+            beside = [] if is_table(path) or ".tmx" in path.suffixes else path.parent.glob(f"{glob.escape(stem)}.*")
+            files += sorted({path, *beside})
+        return [(self.country, file_digest(path)) for path in files if path.is_file()]
 
     def approved(self, text: str, direction: Direction, item: str = "") -> Match | None:
         """An exact match, with its fills filled in. A line without letters is never replaced."""

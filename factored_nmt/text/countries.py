@@ -55,7 +55,9 @@ def without_invented(translation: str, source: str, language: str, slots: Sequen
     Slots that remain take the place of the word for "country".
     """
     remaining, (pattern, territories) = list(slots), _names(language)
-    spoken_of = {word.replace(".", "")[:_LETTERS_COMPARED].casefold() for word in _WORD.findall(source)}
+    # `Polish` speaks of Poland, and so does `poland`; `politics` does not.
+    words = (word.replace(".", "") for word in _WORD.findall(source))
+    spoken_of = {word[:_LETTERS_COMPARED].casefold() if word[0].isupper() else f"{word}." for word in words}
 
     def replaced(found: regex.Match[str]) -> str:
         return (
@@ -71,7 +73,10 @@ def without_invented(translation: str, source: str, language: str, slots: Sequen
 
 @cache
 def _names(language: str) -> tuple[regex.Pattern[str], dict[str, set[str]]]:
-    """A pattern for the language's names of countries, with endings; and for each, how its English names begin."""
+    """A pattern for the language's names of countries, with endings; and for each, how its English names begin.
+
+    A whole name ends in a full stop.
+    """
     from language_data.name_data import CODE_TO_NAMES  # Unicode's CLDR
 
     territories: dict[str, set[str]] = {}
@@ -82,6 +87,7 @@ def _names(language: str) -> tuple[regex.Pattern[str], dict[str, set[str]]]:
             others = [*names["en"].split(), *_OTHER_NAMES.get(code, "").split(), names[language]]
             for each in (stem, *_LONG_NAMES.get(language, {}).get(code, [])):
                 territories.setdefault(each, set()).update(other[:_LETTERS_COMPARED].casefold() for other in others)
+                territories[each].add(f"{names['en'].casefold()}.")
     long, short = ([stem for stem in territories if (len(stem) >= _MIN_STEM) == wanted] or ["\0"] for wanted in (1, 0))
     return regex.compile(
         r"\b(?=\p{Lu})(?|(?fi:(\L<long>))\p{L}{0,3}|(?fi:(\L<short>)))\b", long=long, short=short

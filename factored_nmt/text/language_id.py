@@ -101,7 +101,8 @@ class LanguageIdentifier:
         for language in set(guesses.tolist()):
             rows = np.flatnonzero(guesses == language).tolist()
             clear[rows] = self.judge([lines[row] for row in rows], language).evidence < -_CLEAR
-        rows, counts = np.flatnonzero(~clear).tolist(), Counter(guesses[clear].tolist())
+        rows = [row for row in np.flatnonzero(~clear).tolist() if len(lines[row].split()) < _MIN_WORDS]
+        counts = Counter(guesses[clear].tolist())
         leaning = dict(zip(rows, self.most_likely([lines[row] for row in rows], candidates, counts), strict=True))
         return [leaning.get(row, guess) for row, guess in enumerate(guesses.tolist())]
 
