@@ -6,6 +6,7 @@ import shutil
 import socket
 import subprocess
 from contextlib import ExitStack
+from tempfile import TemporaryDirectory
 
 import pytest
 from support import ROOT, WITH_FNMT, free_port, last_reported_update, run, wait_for
@@ -19,8 +20,10 @@ pytestmark = [
 
 
 @pytest.fixture
-def slurm(tmp_path):
+def slurm(tmp_path, request):
     """Runs a Slurm command against a cluster of its own."""
+    spool = TemporaryDirectory()  # it holds sockets, whose paths must be short
+    request.addfinalizer(spool.cleanup)
     settings = {
         "ClusterName": "test",
         "SlurmctldHost": f"{socket.gethostname().split('.')[0]}(127.0.0.1)",
@@ -31,10 +34,8 @@ def slurm(tmp_path):
         "ProctrackType": "proctrack/linuxproc",
         "MpiDefault": "none",
         "SlurmdParameters": "config_overrides",
-        **{
-            name: tmp_path / name
-            for name in ("StateSaveLocation", "SlurmdSpoolDir", "SlurmctldPidFile", "SlurmdPidFile")
-        },
+        "SlurmdSpoolDir": spool.name,
+        **{name: tmp_path / name for name in ("StateSaveLocation", "SlurmctldPidFile", "SlurmdPidFile")},
         "NodeName": "localhost NodeAddr=127.0.0.1 CPUs=2",
         "PartitionName": "all Nodes=localhost Default=YES",
     }
