@@ -25,12 +25,13 @@ from spreadsheets import (
     write_csv,
     write_xlsx,
 )
-from support import fnmt, refusal
+from support import fnmt, random_model, refusal
 
-from factored_nmt import UserError
+from factored_nmt import Translator, UserError
 from factored_nmt.corpus.sheet_xml import Additions
 from factored_nmt.corpus.tables import open_book
 from factored_nmt.memory.wording import Wording
+from factored_nmt.records import EOS
 from factored_nmt.workflows.answers import Answering
 from factored_nmt.workflows.sheets import Layout, translate_sheet
 
@@ -401,3 +402,13 @@ def test_a_line_break_in_the_only_quoted_cell(tmp_path, name, end, delimiter):
     text = "".join(delimiter.join(f'"{cell}"' if "\n" in cell else cell for cell in row) + end for row in rows)
     (tmp_path / name).write_bytes(text.encode())
     assert list(open_book(tmp_path / name).rows("")) == rows
+
+
+def test_a_form_gets_no_translation_that_is_cut_off(model, tmp_path):
+    endless = random_model(model)
+    endless.weights["output_bias"][EOS] = -1000
+    form = write_xlsx(tmp_path / "form.xlsx", [["type", "name", "label"], ["text", "trust", ANSWER]], "survey")
+    answering = Answering(Translator(endless), None, Wording(), "de", "en")
+    (status,) = translate_sheet(form, tmp_path / "out.xlsx", Layout([]), lambda: answering)
+    assert status.endswith("cut off, and left empty")
+    assert rows_of(tmp_path / "out.xlsx")[1] == ["text", "trust", ANSWER, ""]
